@@ -1,0 +1,13 @@
+add_library(xferbench_kernels STATIC portable.cpp table.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(xferbench_kernels PRIVATE movsb.cpp sse2.cpp avx2.cpp avx512.cpp)
+  set_source_files_properties(avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(avx512.cpp PROPERTIES COMPILE_OPTIONS -mavx512f)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_sources(xferbench_kernels PRIVATE neon.cpp sve.cpp)
+  set_source_files_properties(sve.cpp PROPERTIES COMPILE_OPTIONS -march=armv8.2-a+sve)
+endif()
+# The loops are optimised in every build type, and aligned so that unrelated edits do not move their speed.
+target_compile_options(xferbench_kernels PRIVATE -O2 -falign-loops=64)
+# INTERFACE only: this folder's own sources cannot include the rest of the project.
+target_include_directories(xferbench_kernels INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/..)

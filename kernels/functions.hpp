@@ -1,0 +1,30 @@
+#pragma once
+
+#include "kernel.hpp"
+
+// The functions behind the table. Each file is compiled for its own instruction set, so call one only
+// through the table, which knows whether this CPU has it.
+namespace xferbench::kernels {
+
+using Copy = void(const Transfers&);
+using Read = std::uint64_t(const Transfers&);
+using Reduce = Reduction(const Elements&);
+
+Copy copy_memcpy, copy_scalar, copy_staged, write_scalar;
+Read read_scalar;
+Reduce reduce_scalar;
+
+Copy copy_movsb, write_movsb;
+Copy copy_sse2, copy_sse2_nt, write_sse2, write_sse2_nt;
+Copy copy_avx2, copy_avx2_nt, write_avx2, write_avx2_nt;
+Copy copy_avx512, copy_avx512_nt, write_avx512, write_avx512_nt;
+Copy copy_avx2_x4, write_avx2_x4, copy_avx2_nt_x4, copy_avx512_nt_x4;
+Read read_sse2, read_avx2, read_avx2_x4, read_avx512;
+Reduce reduce_sse2, reduce_avx2, reduce_avx512;
+
+Copy copy_neon, copy_neon_nt, write_neon, write_neon_nt;
+Copy copy_sve, copy_sve_nt, write_sve, write_sve_nt;
+Read read_neon, read_sve;
+Reduce reduce_neon, reduce_sve;
+
+}  // namespace xferbench::kernels

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace xferbench {
+
+// `count` transfers of `size_bytes` each. Both addresses advance by `stride_bytes` after every transfer, so a
+// stride of 0 repeats one transfer. Source and destination never overlap.
+struct Transfers {
+  std::byte* destination = nullptr;
+  const std::byte* source = nullptr;
+  std::size_t size_bytes = 0;
+  std::size_t stride_bytes = 0;
+  std::uint64_t count = 0;
+  std::size_t element_bytes = 1;  // read by `scalar`: 1, 2, 4 or 8
+  std::byte* stage = nullptr;     // read by `staged`
+  std::size_t stage_bytes = 0;
+  std::byte fill{};  // what a write stores
+};
+
+// On return every load and store has been issued. The stores are complete only after a full fence.
+using CopyFunction = void (*)(const Transfers&);
+
+// Loads the source alone. Returns the sum of every transfer's 64-bit words, the last padded with zeros.
+using ReadFunction = std::uint64_t (*)(const Transfers&);
+
+// FP64 elements to consume. `first` is the place of the first in the whole buffer.
+struct Elements {
+  const std::byte* data = nullptr;
+  std::uint64_t count = 0;
+  std::uint64_t first = 0;
+  std::uint64_t work = 0;  // further multiply-adds for each
+};
+
+// The proof of consumption is the sum of this over all elements. It is exact in any order, which a sum of
+// floating-point numbers is not, and changes if an element is missing or out of its place.
+inline constexpr std::uint64_t place_step = 0x9e3779b97f4a7c15;
+constexpr std::uint64_t proof_term(std::uint64_t bits, std::uint64_t place) {
+  return bits ^ (place * place_step);
+}
+
+struct Reduction {
+  std::uint64_t proof = 0;
+  double worked = 0;  // the sum of what the further operations give; 0 without any
+};
+
+using ReduceFunction = Reduction (*)(const Elements&);
+
+// A kernel's loops. Those that it does not have are null, and so are all where this CPU cannot run it.
+struct Loops {
+  CopyFunction copy = nullptr;
+  CopyFunction write = nullptr;  // stores `fill` to the destination, and loads nothing
+  ReadFunction read = nullptr;
+  ReduceFunction reduce = nullptr;
+};
+
+// Under this size, the kernels with several streams make one.
+inline constexpr std::size_t smallest_interleaved_bytes = 4096;
+
+// What a kernel's speed depends on, beyond the size. `auto` chooses among those that depend on nothing.
+enum class DependsOn { nothing, datatype, ub_size };
+
+struct Kernel {
+  std::string_view name;
+  std::string_view summary;
+  Loops loops;
+  std::string_view needs = {};     // what a CPU lacks that cannot run it
+  std::size_t smallest_bytes = 1;  // below this it runs the same code as a simpler kernel
+  DependsOn depends_on = DependsOn::nothing;
+
+  [[nodiscard]] bool available() const { return loops.copy != nullptr; }
+};
+
+// Every kernel, with those that this CPU lacks marked as unavailable.
+std::span<const Kernel> builtin_kernels();
+
+}  // namespace xferbench

@@ -1,0 +1,85 @@
+#include <sys/auxv.h>
+
+#include <vector>
+
+#include "functions.hpp"
+#include "kernel.hpp"
+
+namespace xferbench {
+namespace {
+
+using namespace kernels;
+
+// The loops that this CPU can run; the rest stay null.
+struct Runnable {
+  Loops movsb, sse2, sse2_nt, avx2, avx2_nt, avx2_x4, avx2_nt_x4, avx512, avx512_nt, avx512_nt_x4;
+  Loops neon, neon_nt, sve, sve_nt;
+};
+
+Runnable detect_runnable() {
+  Runnable runnable{};
+#if defined(__x86_64__)
+  runnable.movsb = {copy_movsb, write_movsb};
+  runnable.sse2 = {copy_sse2, write_sse2, read_sse2, reduce_sse2};
+  runnable.sse2_nt = {copy_sse2_nt, write_sse2_nt};
+  if (__builtin_cpu_supports("avx2")) {
+    runnable.avx2 = {copy_avx2, write_avx2, read_avx2, reduce_avx2};
+    runnable.avx2_nt = {copy_avx2_nt, write_avx2_nt};
+    runnable.avx2_x4 = {copy_avx2_x4, write_avx2_x4, read_avx2_x4};
+    runnable.avx2_nt_x4 = {copy_avx2_nt_x4};
+  }
+  if (__builtin_cpu_supports("avx512f")) {
+    runnable.avx512 = {copy_avx512, write_avx512, read_avx512, reduce_avx512};
+    runnable.avx512_nt = {copy_avx512_nt, write_avx512_nt};
+    runnable.avx512_nt_x4 = {copy_avx512_nt_x4};
+  }
+#elif defined(__aarch64__)
+  runnable.neon = {copy_neon, write_neon, read_neon, reduce_neon};
+  runnable.neon_nt = {copy_neon_nt, write_neon_nt};
+  if ((getauxval(AT_HWCAP) & HWCAP_SVE) != 0) {
+    runnable.sve = {copy_sve, write_sve, read_sve, reduce_sve};
+    runnable.sve_nt = {copy_sve_nt, write_sve_nt};
+  }
+#endif
+  return runnable;
+}
+
+std::vector<Kernel> make_table() {
+  const Runnable cpu = detect_runnable();
+  return {
+      {"memcpy", "one call of the C library's memcpy per transfer", {copy_memcpy}},
+      {"scalar",
+       "one element of the data type per load and store",
+       {copy_scalar, write_scalar, read_scalar, reduce_scalar},
+       "",
+       1,
+       DependsOn::datatype},
+      {"staged", "through a per-core buffer of --ub-size", {copy_staged}, "", 1, DependsOn::ub_size},
+      {"movsb", "rep movsb, or rep stosb for write", cpu.movsb, "x86-64"},
+      {"sse2", "16-byte vectors", cpu.sse2, "x86-64"},
+      {"sse2_nt", "16-byte vectors, non-temporal stores", cpu.sse2_nt, "x86-64", 16},
+      {"avx2", "32-byte vectors", cpu.avx2, "AVX2", 32},
+      {"avx2_nt", "32-byte vectors, non-temporal stores", cpu.avx2_nt, "AVX2", 32},
+      {"avx2_x4", "avx2 on four interleaved parts of a transfer", cpu.avx2_x4, "AVX2",
+       smallest_interleaved_bytes},
+      {"avx2_nt_x4", "avx2_nt on four interleaved parts, with prefetching", cpu.avx2_nt_x4, "AVX2",
+       smallest_interleaved_bytes},
+      {"avx512", "64-byte vectors", cpu.avx512, "AVX-512F", 64},
+      {"avx512_nt", "64-byte vectors, non-temporal stores", cpu.avx512_nt, "AVX-512F", 64},
+      {"avx512_nt_x4", "avx512_nt on four interleaved parts, with prefetching", cpu.avx512_nt_x4, "AVX-512F",
+       smallest_interleaved_bytes},
+      {"neon", "pairs of 16-byte vectors", cpu.neon, "AArch64"},
+      {"neon_nt", "pairs of 16-byte vectors, non-temporal stores", cpu.neon_nt, "AArch64", 32},
+      {"sve", "scalable vectors", cpu.sve, "SVE"},
+      {"sve_nt", "scalable vectors, non-temporal stores", cpu.sve_nt, "SVE"},
+  };
+}
+
+}  // namespace
+
+std::span<const Kernel> builtin_kernels() {
+  static const std::vector<Kernel> table = make_table();
+  return table;
+}
+
+}  // namespace xferbench
