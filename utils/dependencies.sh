@@ -1,0 +1,125 @@
+# shellcheck shell=bash disable=SC2034
+# Finds and installs what the project stands on. Sourced by run.sh and by the test, benchmark and CI scripts.
+
+# Each entry is "check|apt packages|dnf packages|conda-forge packages".
+build_dependencies=(
+  "have ${CXX:-c++}|g++|gcc-c++|cxx-compiler"
+  "have make|make|make|make"
+  "have cmake|cmake|cmake|cmake"
+  "have pkg-config|pkg-config|pkgconf-pkg-config|pkg-config"
+  "have_mpi|libopenmpi-dev openmpi-bin|openmpi-devel|openmpi>=5"
+  "have_header hwloc.h|libhwloc-dev|hwloc-devel|libhwloc"
+  "have_header numaif.h|libnuma-dev|numactl-devel|libnuma"
+  "have_header CLI/Version.hpp|libcli11-dev|cli11-devel|cli11"
+  "have_header nlohmann/json_fwd.hpp|nlohmann-json3-dev|json-devel|nlohmann_json"
+  "have_header fmt/format.h|libfmt-dev|fmt-devel|fmt"
+)
+# Installed beside the others where that is possible, and never insisted on.
+libpci_dependency="have_header pci/pci.h|libpci-dev|pciutils-devel|"
+
+have() {
+  command -v "$1" > /dev/null
+}
+
+have_header() {
+  echo "#include <$1>" | "${CXX:-c++}" ${CONDA_PREFIX:+"-I$CONDA_PREFIX/include"} -E -x c++ - &> /dev/null
+}
+
+have_mpi() {
+  have mpirun && echo "#include <mpi.h>" | mpicxx -E -x c++ - &> /dev/null
+}
+
+# Prints the first Python that has all the modules. The first on PATH often has none of the system's.
+python_with() {
+  local python modules
+  modules=$(IFS=,; echo "$*")
+  while read -r python; do
+    if "$python" -c "import $modules" &> /dev/null; then
+      echo "$python"
+      return
+    fi
+  done < <(type -aP python3; echo /usr/bin/python3)
+  return 1
+}
+
+# Compilers need about a gigabyte each, which a 600-core node's job limit may not have.
+build_jobs() {
+  local cores
+  cores=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)
+  echo $((cores < 16 ? cores : 16))
+}
+
+package_manager() {
+  if [[ -n ${CONDA_PREFIX:-} && $EUID != 0 ]]; then echo conda
+  elif have apt-get; then echo apt
+  elif have dnf; then echo dnf
+  else echo conda
+  fi
+}
+
+# Sets `missing` to the packages, named as manager $1 knows them, of the entries whose check fails.
+find_missing() {
+  local manager=$1 entry check apt dnf conda words
+  shift
+  missing=()
+  for entry in "$@"; do
+    IFS='|' read -r check apt dnf conda <<< "$entry"
+    read -ra words <<< "$check"
+    "${words[@]}" > /dev/null && continue
+    read -ra words <<< "${!manager:-$apt}"
+    missing+=("${words[@]}")
+  done
+}
+
+install_command() {
+  local manager=$1
+  shift
+  case $manager in
+    apt) echo "sudo apt-get update && sudo apt-get install -y --no-install-recommends $*" ;;
+    dnf) echo "sudo dnf install -y $*" ;;
+    conda) echo "conda install -c conda-forge$(printf " '%s'" "$@")" ;;
+  esac
+}
+
+install_packages() {
+  local manager=$1 as_root=()
+  shift
+  [[ $EUID == 0 ]] || as_root=(sudo)
+  if [[ $manager == dnf ]]; then
+    "${as_root[@]}" dnf install -y -q "$@"
+  else
+    # One unreachable source fails the update, and yet the rest may have what is needed.
+    "${as_root[@]}" apt-get update -qq || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" > /dev/null
+  fi
+}
+
+may_install() {
+  local answer
+  [[ $1 != conda ]] || return 1
+  [[ $EUID != 0 ]] || return 0
+  [[ -t 0 && -t 2 ]] && have sudo || return 1
+  read -r -p "Install ${missing[*]} through sudo? [y/N] " answer
+  [[ $answer == [yY]* ]]
+}
+
+# Installs the entries that are missing, or says how to and exits 2.
+require() {
+  local manager missing
+  # Fedora and RHEL keep Open MPI off PATH.
+  have mpirun || PATH=$PATH:/usr/lib64/openmpi/bin
+  manager=$(package_manager)
+  find_missing "$manager" "$@"
+  ((${#missing[@]} > 0)) || return 0
+  if may_install "$manager"; then
+    echo "Installing what is missing, as root: ${missing[*]}" >&2
+    install_packages "$manager" "${missing[@]}" >&2 < /dev/null && return
+  fi
+  echo "error: these packages are missing: ${missing[*]}" >&2
+  echo "       Install them with: $(install_command "$manager" "${missing[@]}")" >&2
+  if [[ $manager != conda ]]; then
+    find_missing conda "$@"
+    echo "       Or, without root: $(install_command conda "${missing[@]}")" >&2
+  fi
+  exit 2
+}

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// A snapshot of one host. CPU and node numbers are the operating system's.
+namespace xferbench {
+
+enum class MemoryKind { dram, hbm, other };
+
+std::string_view name_of(MemoryKind kind);
+
+// How far a memory node is from a group of cores.
+enum class Reach { local, same_socket, other_socket, remote };
+
+std::string_view name_of(Reach reach);
+
+struct Cache {
+  int level = 0;
+  std::uint64_t bytes = 0;
+
+  bool operator<(const Cache& other) const {
+    return std::pair(level, bytes) < std::pair(other.level, other.bytes);
+  }
+};
+
+struct Cpu {
+  int id = 0;
+  int core = 0;  // equal for SMT siblings
+  int socket = 0;
+  int node = -1;            // -1 where the topology leaves its node out
+  std::vector<int> caches;  // indexes into Machine::caches
+};
+
+struct Node {
+  int id = 0;
+  int socket = -1;            // -1 where it belongs to none, or to several
+  std::vector<int> cpus;      // its own allowed CPUs, core by core
+  bool has_cores = false;     // allowed or not
+  bool allowed = true;        // whether this process may use its memory
+  std::vector<int> local_to;  // the nodes whose cores it is attached to
+  std::uint64_t bytes = 0;
+  std::uint64_t free_bytes = 0;  // with reclaimable cache; all of `bytes` for a machine read from a file
+  std::uint64_t side_cache_bytes = 0;
+  std::map<int, int> distances;
+
+  // What firmware says of it.
+  std::string subtype;
+  bool behind_dax = false;
+  std::uint64_t rated_mib_per_s = 0;
+
+  MemoryKind kind = MemoryKind::dram;
+  bool kind_assumed = false;
+  std::string why;  // the rule that decided `kind`
+
+  [[nodiscard]] bool usable() const { return allowed && bytes > 0; }
+};
+
+struct MemoryLimit {
+  std::string name;
+  std::uint64_t free_bytes = 0;
+};
+
+struct Machine {
+  std::string host;
+  std::string cpu_model;
+  std::string architecture;
+  std::string os;
+  std::string file;  // the XML export it was read from; empty for a live host
+  bool only_hbm = false;
+  std::uint64_t line_bytes = 0;
+  std::vector<Cpu> cpus;  // allowed and online, by id
+  std::vector<Cache> caches;
+  std::vector<Node> nodes;  // by id
+  std::vector<MemoryLimit> memory_limits;
+  std::string placement_denied;  // why pages cannot be bound and located; empty if they can
+
+  [[nodiscard]] const Cpu* find_cpu(int id) const;
+  [[nodiscard]] const Node* find_node(int id) const;
+  [[nodiscard]] const Node& node(int id) const;
+
+  [[nodiscard]] std::vector<int> cpu_ids() const;
+  [[nodiscard]] std::vector<int> cpu_nodes() const;     // those with an allowed CPU
+  [[nodiscard]] std::vector<int> memory_nodes() const;  // the usable ones
+
+  // `cpu_ids` grouped by physical core, in order of first appearance.
+  [[nodiscard]] std::vector<std::vector<int>> cores_of(const std::vector<int>& cpu_ids) const;
+
+  // The bytes of all caches of each level that `cpu_ids` reach, counting a shared cache once.
+  [[nodiscard]] std::map<int, std::uint64_t> cache_bytes_by_level(const std::vector<int>& cpu_ids) const;
+
+  // How many caches there are of each level and size.
+  [[nodiscard]] std::map<Cache, int> cache_counts() const;
+
+  [[nodiscard]] std::optional<int> socket_of(int node_id) const;
+
+  // `remote` where the socket of either node is unknown.
+  [[nodiscard]] Reach reach(int cpu_node, int memory_node) const;
+
+  // The usable node of `kind` that is closest to the cores of `cpu_node`.
+  [[nodiscard]] std::optional<int> nearest(int cpu_node, MemoryKind kind) const;
+
+  // "0-1 dram, 2-3 hbm".
+  [[nodiscard]] std::string describe_memory() const;
+};
+
+}  // namespace xferbench

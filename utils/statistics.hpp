@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+// Order statistics, which one descheduled sample cannot move. Every function needs at least one value.
+namespace xferbench {
+
+// Interpolates between neighbours; `share` runs from 0 to 1.
+double quantile(std::vector<double> values, double share);
+
+double median(std::vector<double> values);
+
+// Where the median stands in `values`; of the two middle values of an even count, the larger.
+std::size_t median_index(const std::vector<double>& values);
+
+// Half the distance between the quartiles, as a share of the median.
+double relative_spread(const std::vector<double>& values);
+
+}  // namespace xferbench

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace xferbench {
+
+std::string to_lower(std::string_view text);
+std::string_view trim(std::string_view text);
+
+// Keeps empty parts, so that callers can reject "1,,2".
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+// The first text that is not empty, or an empty one.
+std::string first_filled(const std::vector<std::string>& texts);
+
+// "1 core", "2 cores".
+std::string count_of(std::uint64_t count, std::string_view noun);
+
+// Replaces control characters and invalid UTF-8, so that a user's text cannot steer a terminal.
+std::string printable(std::string_view text);
+
+// Splits at blanks, honouring quotes and backslashes as a POSIX shell does, and expands nothing.
+std::vector<std::string> split_words(std::string_view line);
+
+// A command line that a POSIX shell splits back into `words`.
+std::string shell_line(const std::vector<std::string>& words);
+
+}  // namespace xferbench
