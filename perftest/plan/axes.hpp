@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+// The named values that a point can take. Each name is the same in flags, files and plots.
+namespace xferbench {
+
+inline constexpr std::uint64_t most_pes = 4096;
+inline constexpr std::uint64_t most_blocks = 4096;
+inline constexpr std::uint64_t most_points = 1'000'000;
+
+enum class Direction { to_peer, from_peer };
+
+// A signalled copy is followed by a signal, for which the peer waits. Loads and stores touch only the peer's
+// end.
+enum class Operation { copy, signalled_copy, loads, stores };
+
+struct Test {
+  std::string_view name;
+  std::string_view summary;
+  Direction direction;
+  bool two_way;
+  bool in_all;
+  Operation operation = Operation::copy;
+
+  [[nodiscard]] bool signals() const { return operation == Operation::signalled_copy; }
+  [[nodiscard]] bool has_one_end() const {
+    return operation == Operation::loads || operation == Operation::stores;
+  }
+};
+
+inline constexpr std::array all_tests{
+    Test{"put", "the profiled PE writes its own source to its peer's heap", Direction::to_peer, false, true},
+    Test{"bi_put", "every PE puts at once", Direction::to_peer, true, true},
+    Test{"get", "the profiled PE reads its peer's heap into its own", Direction::from_peer, false, true},
+    Test{"bi_get", "every PE gets at once", Direction::from_peer, true, true},
+    Test{"put_signal", "put, then a rising sequence number that the peer waits for", Direction::to_peer,
+         false, false, Operation::signalled_copy},
+    Test{"read", "loads alone from the peer's heap: a bound on get", Direction::from_peer, false, false,
+         Operation::loads},
+    Test{"write", "stores alone to the peer's heap: a bound on put", Direction::to_peer, false, false,
+         Operation::stores},
+};
+
+inline const Test* test_named(std::string_view name) {
+  return &*std::find_if(all_tests.begin(), all_tests.end(),
+                        [&](const Test& test) { return test.name == name; });
+}
+
+struct DataType {
+  std::string_view name;
+  std::uint64_t bytes;
+  bool in_all = true;
+};
+
+inline constexpr std::array all_datatypes{
+    DataType{"float", 4},  DataType{"int8", 1},  DataType{"int16", 2},         DataType{"int32", 4},
+    DataType{"int64", 8},  DataType{"uint8", 1}, DataType{"uint16", 2},        DataType{"uint32", 4},
+    DataType{"uint64", 8}, DataType{"char", 1},  DataType{"double", 8, false},
+};
+
+enum class CacheMode : std::uint8_t { cold, hot };
+enum class Metric : std::uint8_t { bandwidth, latency };
+enum class MemoryType : std::uint8_t { automatic, dram, hbm };
+enum class Pages : std::uint8_t { automatic, small, huge };
+
+// An enum's names, in the order of its values.
+template <class Enum>
+inline constexpr std::array<std::string_view, 0> names_of{};
+template <>
+inline constexpr auto names_of<CacheMode> = std::to_array<std::string_view>({"cold", "hot"});
+template <>
+inline constexpr auto names_of<Metric> = std::to_array<std::string_view>({"bw", "lat"});
+template <>
+inline constexpr auto names_of<MemoryType> = std::to_array<std::string_view>({"auto", "dram", "hbm"});
+template <>
+inline constexpr auto names_of<Pages> = std::to_array<std::string_view>({"auto", "small", "huge"});
+
+template <class Enum>
+requires(!names_of<Enum>.empty()) std::string_view name_of(Enum value) {
+  return names_of<Enum>.at(static_cast<std::size_t>(value));
+}
+
+}  // namespace xferbench

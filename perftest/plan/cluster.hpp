@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <map>
+#include "utils/machine.hpp"
+#include "utils/timer.hpp"
+
+namespace xferbench {
+
+struct Host {
+  Machine machine;
+  Timer timer;
+  std::vector<std::string> kernels;                     // those that its CPU can run
+  std::map<std::string, std::string> engine_obstacles;  // why it cannot run an engine, by name
+  std::uint64_t shared_window_room = UINT64_MAX;        // for MPI windows that its PEs share
+  std::vector<std::string> warnings;                    // of doctor's cheap checks
+};
+
+// The hosts of one launch, and which PE runs where.
+struct Cluster {
+  std::vector<Host> hosts;
+  std::vector<int> host_of_pe;
+  bool mpi_serves_threads = true;
+
+  [[nodiscard]] std::vector<std::string> warnings() const {
+    std::vector<std::string> all;
+    for (const Host& host : hosts) {
+      for (const std::string& warning : host.warnings)
+        all.push_back(hosts.size() > 1 ? warning + " (on " + host.machine.host + ")" : warning);
+    }
+    return all;
+  }
+
+  [[nodiscard]] int pes() const { return static_cast<int>(host_of_pe.size()); }
+  [[nodiscard]] const Host& host_of(int pe) const { return hosts[host_of_pe[pe]]; }
+  [[nodiscard]] const Machine& machine_of(int pe) const { return host_of(pe).machine; }
+};
+
+}  // namespace xferbench

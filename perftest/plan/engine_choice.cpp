@@ -1,0 +1,113 @@
+#include "perftest/plan/engine_choice.hpp"
+
+#include "perftest/plan/seating.hpp"
+#include "utils/error.hpp"
+#include "utils/lists.hpp"
+#include "utils/units.hpp"
+
+namespace xferbench {
+namespace {
+
+// Helpers get whole cores where there are enough: a submitter on the sibling thread would slow them.
+void take_helpers(const Machine& machine, std::uint64_t helpers, Seat& seat) {
+  const auto cores = machine.cores_of(seat.cpus);
+  if (cores.size() > helpers) {
+    for (std::uint64_t helper = 0; helper < helpers; ++helper) {
+      const std::vector<int>& core = cores[cores.size() - 1 - helper];
+      seat.helper_cpus.push_back(core.front());
+      std::erase_if(seat.cpus, [&](int cpu) { return contains(core, cpu); });
+    }
+    return;
+  }
+  const std::size_t spare = std::max<std::size_t>(seat.cpus.size() - 1, 1);
+  for (std::uint64_t helper = 0; helper < helpers; ++helper) {
+    seat.helper_cpus.push_back(seat.cpus[seat.cpus.size() - 1 - helper % spare]);
+  }
+  seat.cpus.resize(seat.cpus.size() - std::min<std::size_t>(helpers, seat.cpus.size() - 1));
+}
+
+std::string window_obstacle(const Cluster& cluster, Pages pages, const Placement& placement) {
+  if (pages == Pages::huge) return "MPI allocates its windows itself, on small pages; drop --pages huge";
+  std::vector<std::uint64_t> needed(cluster.hosts.size());
+  for (int pe = 0; pe < cluster.pes(); ++pe) {
+    const Seat& seat = placement.seats[pe];
+    needed[cluster.host_of_pe[pe]] += (seat.source_node ? placement.source_bytes() + mib : 0) +
+                                      (seat.destination_node ? placement.heap_bytes + mib : 0);
+  }
+  for (int index = 0; index < static_cast<int>(needed.size()); ++index) {
+    const Host& host = cluster.hosts[index];
+    if (std::count(cluster.host_of_pe.begin(), cluster.host_of_pe.end(), index) < 2 ||
+        needed[index] <= host.shared_window_room)
+      continue;
+    return fmt::format(
+        "its windows need {} of /dev/shm on {}, which has {} free; enlarge it (`docker run --shm-size`), or "
+        "lower --arena-size",
+        format_size(needed[index]), host.machine.host, format_size(host.shared_window_room));
+  }
+  return "";
+}
+
+std::string engine_obstacle(const Cluster& cluster, Pages pages, const Test& test,
+                            const Placement& placement) {
+  const EngineKind& engine = *placement.engine;
+  if (test.has_one_end() && (!engine.runs_kernels() || engine.has_helpers))
+    return fmt::format("it only copies, and {} needs the direct engine", test.name);
+  if (engine.uses_windows()) return window_obstacle(cluster, pages, placement);
+  for (const Route& route : placement.all_routes()) {
+    if (cluster.host_of_pe[route.pe] != cluster.host_of_pe[route.peer]) {
+      return fmt::format("it works within one host, and PE {} is on {} while PE {} is on {}", route.pe,
+                         cluster.machine_of(route.pe).host, route.peer, cluster.machine_of(route.peer).host);
+    }
+    const auto& obstacles = cluster.host_of(route.pe).engine_obstacles;
+    if (const auto found = obstacles.find(std::string(engine.name)); found != obstacles.end())
+      return found->second;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<EngineChoice> choose_engines(const Options& options, const Cluster& cluster) {
+  if (options.engines.empty()) return {{&engine_named(cluster.hosts.size() > 1 ? "mpi" : "direct"), true}};
+  std::vector<const EngineKind*> kinds;
+  for (const std::string& name : options.engines) {
+    for (const EngineKind& kind : all_engines()) {
+      if (name == kind.name || name == "all") append_once(kinds, &kind);
+    }
+  }
+  std::vector<EngineChoice> choices;
+  choices.reserve(kinds.size());
+  for (const EngineKind* kind : kinds) choices.push_back({kind, contains(options.engines, kind->name)});
+  return choices;
+}
+
+void seat_engine(const Cluster& cluster, const Options& options, const EngineChoice& engine,
+                 Placement& placement) {
+  placement.engine = engine.kind;
+  placement.is_optional = !engine.is_named;
+  for (int pe = 0; pe < cluster.pes(); ++pe) {
+    Seat& seat = placement.seats[pe];
+    if (engine.kind->uses_windows() && !cluster.mpi_serves_threads) seat.most_cores = 1;
+  }
+  if (!engine.kind->has_helpers) return;
+  for (const Route& route : placement.all_routes()) {
+    Seat& seat = placement.seats[route.pe];
+    if (seat.helper_cpus.empty())
+      take_helpers(cluster.machine_of(route.pe), std::max<std::uint64_t>(options.queue.helpers, 1), seat);
+  }
+  mark_shared_cpus(cluster, placement);
+}
+
+void settle_engine(const EngineChoice& engine, const Test& test, Placement& placement, Plan& plan) {
+  const std::string obstacle = engine_obstacle(plan.cluster, plan.pages, test, placement);
+  if (obstacle.empty()) return;
+  if (engine.is_named) {
+    refuse("--engine {}: {}.\n{}", engine.kind->name, obstacle,
+           plan.cluster.hosts.size() > 1 && !engine.kind->uses_windows()
+               ? "Use --engine mpi between hosts."
+               : "--engine all measures those that work here.");
+  }
+  placement.obstacle = fmt::format("engine {}: {}", engine.kind->name, obstacle);
+}
+
+}  // namespace xferbench

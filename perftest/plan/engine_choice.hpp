@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "perftest/plan/plan.hpp"
+
+// Which engines a command uses, and what each asks of a placement.
+namespace xferbench {
+
+struct EngineChoice {
+  const EngineKind* kind;
+  bool is_named;  // or the default; otherwise only `all` brought it in
+};
+
+std::vector<EngineChoice> choose_engines(const Options& options, const Cluster& cluster);
+
+// Gives a seated placement its engine, and takes its helpers from the end of each active PE's CPUs.
+void seat_engine(const Cluster& cluster, const Options& options, const EngineChoice& engine,
+                 Placement& placement);
+
+// Refuses a named engine that cannot serve the placement, and makes any other skip its points. The heap's
+// size must be known.
+void settle_engine(const EngineChoice& engine, const Test& test, Placement& placement, Plan& plan);
+
+}  // namespace xferbench

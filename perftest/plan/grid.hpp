@@ -1,0 +1,69 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "perftest/plan/plan.hpp"
+
+namespace xferbench {
+
+// The axes that every command spans alike, with their defaults filled in.
+class Grid {
+ public:
+  // One value of each axis that the CSV has no column for, and the subfolder that tells it from the others.
+  struct Variant {
+    CacheMode cache;
+    const Kernel* kernel;
+    std::uint64_t batch;
+    std::string folder;
+  };
+
+  // `placements` are all that the command uses: they set the default block count, and the number of points is
+  // checked against the limit.
+  Grid(const Options& options, const Cluster& cluster, std::span<const Kernel> kernels,
+       const std::vector<std::shared_ptr<Placement>>& placements);
+
+  // An engine that runs no kernel is measured once, whatever --kernel says.
+  [[nodiscard]] std::vector<Variant> variants(const EngineKind& engine) const;
+
+  // Adds a point for every UB size, block count and size, and grows the placement's heap to hold them.
+  void add_points(const Test& test, const DataType& datatype, const Variant& variant,
+                  const std::shared_ptr<Placement>& placement, std::vector<Point>& points) const;
+
+ private:
+  const Options& options_;
+  const Cluster& cluster_;
+  std::vector<std::uint64_t> blocks_;
+  std::vector<std::uint64_t> ub_kib_;
+  std::vector<const Kernel*> kernels_;
+  std::vector<std::uint64_t> batches_;
+};
+
+// The kernels of --kernel; null stands for `auto`.
+std::vector<const Kernel*> resolve_kernels(const Options& options, const Cluster& cluster,
+                                           std::span<const Kernel> table);
+
+// One count for all placements, so that their figures can be compared.
+std::uint64_t default_blocks(const Cluster& cluster,
+                             const std::vector<std::shared_ptr<Placement>>& placements);
+
+void require_few_enough(double points);
+
+// "cache=hot" where the axis has several values, and otherwise nothing.
+std::string folder_for(std::string_view axis, std::string_view value, std::size_t value_count);
+
+// Joins the parts that are not empty with slashes.
+std::string join_folders(std::vector<std::string> parts);
+
+// A plan with no series yet. The memory of its hosts is classified as --hbm-nodes says.
+Plan start_plan(const Options& options, Cluster cluster, std::span<const Kernel> kernels);
+
+// Refuses a plan whose points are all skipped, and names the `options` to change.
+void require_something_to_measure(const Plan& plan,
+                                  std::string_view options = "-e, -d, --kernel, --engine or --arena-size");
+
+// What a reader of this point's figure should know, as "keyword: explanation".
+std::vector<std::string> planning_warnings(const Point& point, const Cluster& cluster);
+
+}  // namespace xferbench

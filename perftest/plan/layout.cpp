@@ -1,0 +1,28 @@
+#include "perftest/plan/layout.hpp"
+
+#include <algorithm>
+
+#include "utils/checked.hpp"
+
+namespace xferbench {
+
+Layout make_layout(std::uint64_t size_bytes, std::uint64_t blocks, std::uint64_t walk_bytes,
+                   std::uint64_t line_bytes) {
+  // Prefetchers run ahead as far as the end of a 4 KiB span. Whole spans keep them out of the next block's
+  // lines.
+  constexpr std::uint64_t prefetch_span_bytes = 4096;
+  constexpr std::uint64_t least_gap_bytes = 512;
+  Layout layout;
+  layout.size_bytes = size_bytes;
+  layout.blocks = blocks;
+  // Slots lie edge to edge. Spaced out, small transfers would touch so few lines that these fit in a cache.
+  layout.stride_bytes = round_up(size_bytes, line_bytes);
+  layout.slots = std::max<std::uint64_t>(1, divide_up(divide_up(walk_bytes, blocks), layout.stride_bytes));
+  const std::uint64_t slots_bytes = checked_multiply(layout.slots, layout.stride_bytes);
+  layout.region_bytes = checked_add(round_up(checked_add(slots_bytes, least_gap_bytes), prefetch_span_bytes),
+                                    prefetch_span_bytes);
+  layout.arena_bytes = checked_multiply(layout.region_bytes, blocks);
+  return layout;
+}
+
+}  // namespace xferbench

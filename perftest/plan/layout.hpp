@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+#include "perftest/plan/axes.hpp"
+
+namespace xferbench {
+
+// Where the transfers of a point lie in the source arena and in the destination arena. Each block has a
+// region of `slots` slots, `stride_bytes` apart, followed by a gap that nothing may write.
+struct Layout {
+  std::uint64_t size_bytes = 0;
+  std::uint64_t stride_bytes = 0;
+  std::uint64_t slots = 0;
+  std::uint64_t region_bytes = 0;
+  std::uint64_t blocks = 0;
+  std::uint64_t arena_bytes = 0;
+
+  [[nodiscard]] std::uint64_t offset_of(std::uint64_t block, std::uint64_t slot) const {
+    return block * region_bytes + slot * stride_bytes;
+  }
+
+  // The lines of one arena that the transfers go round.
+  [[nodiscard]] std::uint64_t walked_bytes() const { return blocks * slots * stride_bytes; }
+};
+
+// Slots are whole cache lines, and together cover at least `walk_bytes`; with 0 each block has a single slot.
+// Refuses a layout that 64 bits cannot address.
+Layout make_layout(std::uint64_t size_bytes, std::uint64_t blocks, std::uint64_t walk_bytes,
+                   std::uint64_t line_bytes);
+
+// How far into its mapping the destination arena starts. With equal offsets in a page, the CPU would take
+// each load of a small hot transfer to depend on the store before it.
+inline constexpr std::uint64_t destination_skew_bytes = 3072;
+
+}  // namespace xferbench

@@ -1,0 +1,193 @@
+#include "perftest/plan/memory_choice.hpp"
+
+#include <map>
+
+#include "perftest/plan/seating.hpp"
+#include "utils/checked.hpp"
+#include "utils/error.hpp"
+#include "utils/lists.hpp"
+#include "utils/text.hpp"
+#include "utils/units.hpp"
+
+namespace xferbench {
+namespace {
+
+// Calls `visit(pe, node, bytes)` for each arena.
+template <class Visit>
+void for_each_arena(const Placement& placement, Visit visit) {
+  for (int pe = 0; pe < static_cast<int>(placement.seats.size()); ++pe) {
+    const Seat& seat = placement.seats[pe];
+    if (seat.source_node) visit(pe, *seat.source_node, placement.source_bytes());
+    if (seat.destination_node) visit(pe, *seat.destination_node, placement.heap_bytes);
+  }
+}
+
+int listed_node(const Machine& machine, int node, MemoryType type) {
+  check_memory_node(machine, node, "--mem-nodes");
+  const std::string_view kind = name_of(machine.node(node).kind);
+  if (type != MemoryType::automatic && kind != name_of(type)) {
+    refuse(
+        "--memory-type {}: node {} of --mem-nodes is {} (nodes: {}).\nDrop --memory-type, or name other "
+        "nodes.",
+        name_of(type), node, kind, machine.describe_memory());
+  }
+  return node;
+}
+
+// The option that asks for a placement; empty in a default run.
+std::string explicit_request(const PlacementOptions& options, MemoryType type) {
+  if (type != MemoryType::automatic) return fmt::format("--memory-type {}", name_of(type));
+  if (!options.memory_nodes.empty()) return "--mem-nodes";
+  if (options.hbm_nodes) return "--hbm-nodes";
+  return options.cpu_nodes.empty() ? "" : "--cpu-nodes";
+}
+
+}  // namespace
+
+int memory_node_for(const Machine& machine, int cpu_node, MemoryType type) {
+  const auto hbm = type == MemoryType::dram ? std::nullopt : machine.nearest(cpu_node, MemoryKind::hbm);
+  const auto dram = type == MemoryType::hbm ? std::nullopt : machine.nearest(cpu_node, MemoryKind::dram);
+  if (hbm) return *hbm;
+  if (dram) return *dram;
+  const bool wants_hbm = type == MemoryType::hbm;
+  refuse(
+      "--memory-type {}: this machine has no {} (nodes: {}).\nUse --memory-type {}, or name the nodes with "
+      "{}.",
+      name_of(type), wants_hbm ? "HBM" : "DRAM", machine.describe_memory(), wants_hbm ? "dram" : "hbm",
+      wants_hbm ? "--hbm-nodes" : "--mem-nodes");
+}
+
+void check_memory_node(const Machine& machine, int node, std::string_view option) {
+  const Node* found = machine.find_node(node);
+  if (found != nullptr && found->usable()) return;
+  const char* cause = found == nullptr    ? "does not exist"
+                      : found->bytes == 0 ? "has no memory"
+                                          : "is not allowed by the cpuset";
+  refuse("{}: node {} {}.\nChoose from the memory nodes {}.", option, node, cause, machine.describe_memory());
+}
+
+void settle_binding(const Cluster& cluster, std::string_view request, Placement& placement) {
+  for (const Host& host : cluster.hosts) {
+    const std::string& denied = host.machine.placement_denied;
+    if (denied.empty()) continue;
+    if (!request.empty()) {
+      refuse(
+          "{} needs pages bound to a node and checked, which is denied here ({}).\n"
+          "In a container, allow it: `docker run --cap-add SYS_NICE`. A default sweep runs without it, "
+          "unverified.",
+          request, denied);
+    }
+    placement.bound = false;
+    append_once(
+        placement.warnings,
+        fmt::format("unverified: pages cannot be bound here ({}), so the kernel chose their nodes", denied));
+  }
+}
+
+std::vector<int> choose_memory_nodes(const Cluster& cluster, const PlacementOptions& options, MemoryType type,
+                                     Placement& placement) {
+  check_one_per_pe(options.memory_nodes.size(), cluster.pes(), "--mem-nodes");
+  settle_binding(cluster, explicit_request(options, type), placement);
+  std::vector<int> nodes;
+  for (int pe = 0; pe < cluster.pes(); ++pe) {
+    const Machine& machine = cluster.machine_of(pe);
+    const int cpu_node = placement.seats[pe].cpu_node;
+    // Unbound pages land next to the core that touches them first.
+    const auto first_touch = placement.bound ? std::nullopt : machine.nearest(cpu_node, MemoryKind::dram);
+    nodes.push_back(!options.memory_nodes.empty() ? listed_node(machine, options.memory_nodes[pe], type)
+                    : first_touch                 ? *first_touch
+                                                  : memory_node_for(machine, cpu_node, type));
+  }
+  return nodes;
+}
+
+void place_memory(const Cluster& cluster, const PlacementOptions& options, MemoryType type,
+                  Placement& placement) {
+  const std::vector<int> nodes = choose_memory_nodes(cluster, options, type, placement);
+  for (const Route& route : placement.all_routes()) {
+    placement.seats[route.source_pe].source_node = nodes[route.source_pe];
+    placement.seats[route.destination_pe].destination_node = nodes[route.destination_pe];
+  }
+  label_memory(cluster, placement);
+}
+
+void label_memory(const Cluster& cluster, Placement& placement) {
+  std::vector<MemoryKind> kinds;
+  for_each_arena(placement, [&](int pe, int id, std::uint64_t) {
+    const Node& node = cluster.machine_of(pe).node(id);
+    append_once(kinds, node.kind);
+    if (node.kind_assumed) {
+      append_once<std::string>(
+          placement.warnings,
+          "HBM assumed: firmware does not rate the core-less nodes; confirm them with --hbm-nodes");
+    }
+    if (node.side_cache_bytes > 0) {
+      append_once(
+          placement.warnings,
+          fmt::format(
+              "memory-side cache: {} of cache stands before the memory; raise --arena-size to measure "
+              "past it",
+              format_size(node.side_cache_bytes)));
+    }
+  });
+  placement.memory_type = kinds.size() == 1 ? name_of(kinds.front()) : "mixed";
+}
+
+std::uint64_t cold_walk_bytes(const Cluster& cluster, const Placement& placement, std::uint64_t blocks) {
+  constexpr std::uint64_t without_known_caches = 512 * mib;
+  std::uint64_t walk_bytes = 0;
+  for (const int pe : placement.active_pes()) {
+    std::vector<int> cpus = placement.seats[pe].cpus;
+    cpus.resize(std::min<std::size_t>(cpus.size(), blocks));
+    const std::vector<int>& helpers = placement.seats[pe].helper_cpus;
+    cpus.insert(cpus.end(), helpers.begin(), helpers.end());
+    std::uint64_t cache_bytes = 0;
+    for (const auto& [level, bytes] : cluster.machine_of(pe).cache_bytes_by_level(cpus)) {
+      if (level >= 2) cache_bytes = checked_add(cache_bytes, bytes);
+    }
+    walk_bytes =
+        std::max(walk_bytes, cache_bytes == 0 ? without_known_caches : checked_multiply(cache_bytes, 4));
+  }
+  return walk_bytes;
+}
+
+std::uint64_t total_heap_bytes(const Placement& placement) {
+  std::uint64_t bytes = 0;
+  for_each_arena(placement,
+                 [&](int, int, std::uint64_t arena_bytes) { bytes = checked_add(bytes, arena_bytes); });
+  return bytes;
+}
+
+std::string memory_shortfall(const Cluster& cluster, const Placement& placement) {
+  constexpr std::uint64_t process_bytes = 24 * mib;
+  std::map<std::pair<int, int>, std::uint64_t> on_node;
+  std::vector<std::uint64_t> on_host(cluster.hosts.size());
+  for (const int host : cluster.host_of_pe) on_host[host] += process_bytes;
+  for_each_arena(placement, [&](int pe, int node, std::uint64_t bytes) {
+    // Rounding up to a huge page, and the page tables of two processes.
+    const std::uint64_t arena_bytes = checked_add(bytes, 2 * mib + bytes / 256);
+    const int host = cluster.host_of_pe[pe];
+    on_node[{host, node}] = checked_add(on_node[{host, node}], arena_bytes);
+    on_host[host] = checked_add(on_host[host], arena_bytes);
+  });
+  const auto describe = [&](int host, std::string_view where, std::uint64_t needed, std::uint64_t free) {
+    return fmt::format("the PEs need {} of memory on {}{}, which has {} free", format_size(needed), where,
+                       cluster.hosts.size() > 1 ? " of " + cluster.hosts[host].machine.host : "",
+                       format_size(free));
+  };
+  for (const auto& [key, needed] : on_node) {
+    const Node& node = cluster.hosts[key.first].machine.node(key.second);
+    if (placement.bound && needed > node.free_bytes) {
+      return describe(key.first, fmt::format("node {}", node.id), needed, node.free_bytes);
+    }
+  }
+  for (int host = 0; host < static_cast<int>(cluster.hosts.size()); ++host) {
+    for (const MemoryLimit& limit : cluster.hosts[host].machine.memory_limits) {
+      if (on_host[host] > limit.free_bytes)
+        return describe(host, limit.name, on_host[host], limit.free_bytes);
+    }
+  }
+  return "";
+}
+
+}  // namespace xferbench

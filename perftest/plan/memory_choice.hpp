@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "perftest/plan/plan.hpp"
+
+// Which memory each PE gets, and whether it fits.
+namespace xferbench {
+
+// The node that `type` means for the cores of `cpu_node`. Only `auto` falls back to another kind.
+int memory_node_for(const Machine& machine, int cpu_node, MemoryType type);
+
+// Refuses a node whose memory this process cannot use. `option` names where the number came from.
+void check_memory_node(const Machine& machine, int node, std::string_view option);
+
+// Where the kernel will not bind pages and say where they are: refuses `request`, the option that asked for a
+// placement, or if that is empty marks the placement as unbound.
+void settle_binding(const Cluster& cluster, std::string_view request, Placement& placement);
+
+// The memory node of each PE, by --mem-nodes or else by `type`. Also settles the binding.
+std::vector<int> choose_memory_nodes(const Cluster& cluster, const PlacementOptions& options, MemoryType type,
+                                     Placement& placement);
+
+// Gives the two ends of every route those nodes.
+void place_memory(const Cluster& cluster, const PlacementOptions& options, MemoryType type,
+                  Placement& placement);
+
+// Sets the memory type and the warnings that follow from the nodes of a placement.
+void label_memory(const Cluster& cluster, Placement& placement);
+
+// How much of each arena a cold point walks: four times the L2 and L3 caches that a PE's copying cores reach.
+std::uint64_t cold_walk_bytes(const Cluster& cluster, const Placement& placement, std::uint64_t blocks);
+
+// All arenas of all PEs together.
+std::uint64_t total_heap_bytes(const Placement& placement);
+
+// What does not fit in a node, a host or its cgroup, with the numbers. Empty if everything fits.
+std::string memory_shortfall(const Cluster& cluster, const Placement& placement);
+
+}  // namespace xferbench

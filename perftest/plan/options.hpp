@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "perftest/distribute/strategy.hpp"
+#include "perftest/plan/axes.hpp"
+
+namespace xferbench {
+
+// Where the PEs and their memory go. An empty list means the default.
+struct PlacementOptions {
+  int pes = 2;
+  int profiled_pe = 0;
+  std::optional<int> node_count;  // -gnpus
+  std::optional<int> first_node;  // -fnpu
+  std::vector<int> cpu_nodes;
+  std::vector<int> memory_nodes;
+  std::vector<std::vector<int>> cpus;
+  std::optional<std::vector<int>> hbm_nodes;
+};
+
+struct SamplingOptions {
+  std::optional<std::uint64_t> loop_count;
+  std::optional<std::uint64_t> samples;
+  double point_seconds = 0.03;
+};
+
+struct QueueOptions {
+  std::uint64_t depth = 64;
+  std::uint64_t helpers = 0;  // 0 for the command's default
+};
+
+// What the user asked to measure. An empty list means the command's default.
+struct Options {
+  std::vector<const Test*> tests;
+  std::vector<const DataType*> datatypes{all_datatypes.data()};
+  std::vector<std::uint64_t> blocks;
+  std::vector<std::uint64_t> exponents;
+  std::vector<std::uint64_t> ub_kib;
+  std::vector<MemoryType> memory_types{MemoryType::automatic};
+  std::vector<CacheMode> caches{CacheMode::cold};
+  std::vector<std::string> kernels;  // names, "auto" or "all"
+  std::vector<std::string> engines;  // names or "all"
+  std::vector<std::uint64_t> batches{0};
+  Metric metric = Metric::bandwidth;
+  QueueOptions queue;
+  std::optional<std::uint64_t> arena_bytes;
+  Pages pages = Pages::automatic;
+  bool full = false;  // matrix
+  DistributeOptions distribute;
+  PlacementOptions placement;
+  SamplingOptions sampling;
+};
+
+}  // namespace xferbench

@@ -1,0 +1,184 @@
+#include "perftest/plan/seating.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "utils/error.hpp"
+#include "utils/lists.hpp"
+#include "utils/text.hpp"
+#include "utils/units.hpp"
+
+namespace xferbench {
+namespace {
+
+using Cores = std::vector<std::vector<int>>;
+
+// The first thread of every core, then the second of every core, and so on.
+std::vector<int> cores_before_siblings(const Cores& cores) {
+  std::vector<int> cpus;
+  for (std::size_t thread = 0;; ++thread) {
+    const std::size_t before = cpus.size();
+    for (const auto& core : cores) {
+      if (thread < core.size()) cpus.push_back(core[thread]);
+    }
+    if (cpus.size() == before) return cpus;
+  }
+}
+
+// Neighbouring cores stay together, so that PEs share as few caches as they can.
+std::vector<int> share_of(const Cores& cores, std::size_t index, std::size_t sharers) {
+  if (sharers > cores.size()) {
+    const std::vector<int> cpus = cores_before_siblings(cores);
+    return {cpus[index % cpus.size()]};
+  }
+  const auto boundary = [&](std::size_t at) {
+    return cores.begin() + static_cast<std::ptrdiff_t>(at * cores.size() / sharers);
+  };
+  return cores_before_siblings({boundary(index), boundary(index + 1)});
+}
+
+// Last cores first: an idle PE waits on its first CPU, which should be one that seldom copies.
+std::vector<int> cpus_while_idle(const Cores& cores) {
+  std::vector<int> cpus;
+  for (auto core = cores.rbegin(); core != cores.rend(); ++core) cpus.push_back(core->front());
+  return cpus;
+}
+
+}  // namespace
+
+void mark_shared_cpus(const Cluster& cluster, Placement& placement) {
+  const auto busy_cpus = [&](int pe) {
+    const Seat& seat = placement.seats[pe];
+    std::vector<int> cpus = seat.active ? seat.cpus : std::vector<int>();
+    cpus.insert(cpus.end(), seat.helper_cpus.begin(), seat.helper_cpus.end());
+    return cpus;
+  };
+  std::map<std::pair<int, int>, int> users;
+  for (int pe = 0; pe < cluster.pes(); ++pe) {
+    for (const int cpu : busy_cpus(pe)) ++users[{cluster.host_of_pe[pe], cpu}];
+  }
+  for (int pe = 0; pe < cluster.pes(); ++pe) {
+    const std::vector<int> cpus = busy_cpus(pe);
+    placement.seats[pe].shares_cpus = std::any_of(cpus.begin(), cpus.end(), [&](int cpu) {
+      return users[{cluster.host_of_pe[pe], cpu}] > 1;
+    });
+  }
+}
+
+std::vector<int> nodes_of_listed_cpus(const Machine& machine, const std::vector<int>& cpus) {
+  std::vector<int> nodes;
+  for (const int id : cpus) {
+    const Cpu* cpu = machine.find_cpu(id);
+    if (cpu == nullptr || cpu->node < 0) {
+      refuse("--cpus: CPU {} does not exist, is offline or is not allowed.\nChoose from {}.", id,
+             format_ids(machine.cpu_ids()));
+    }
+    append_once(nodes, cpu->node);
+  }
+  return nodes;
+}
+
+std::vector<int> node_rotation(const Machine& machine, const PlacementOptions& options,
+                               std::vector<std::string>& notes) {
+  std::vector<int> nodes = machine.cpu_nodes();
+  if (nodes.empty())
+    refuse("no allowed CPU lies on a known NUMA node.\nWiden the cpuset or the `taskset` mask.");
+  if (options.first_node) {
+    check_cpu_node(machine, *options.first_node, "-fnpu");
+    std::rotate(nodes.begin(), std::find(nodes.begin(), nodes.end(), *options.first_node), nodes.end());
+  }
+  const std::size_t wanted =
+      options.node_count ? static_cast<std::size_t>(*options.node_count) : nodes.size();
+  if (wanted > nodes.size()) {
+    append_once(notes, fmt::format("-gnpus {} is clamped to the {} here.", wanted,
+                                   count_of(nodes.size(), "CPU node")));
+  }
+  nodes.resize(std::min(wanted, nodes.size()));
+  return nodes;
+}
+
+void check_cpu_node(const Machine& machine, int node, std::string_view option) {
+  const Node* found = machine.find_node(node);
+  if (found != nullptr && !found->cpus.empty()) return;
+  const char* cause = found == nullptr   ? "does not exist"
+                      : found->has_cores ? "has no allowed core"
+                                         : "has no cores";
+  refuse("{}: node {} {}.\nChoose from the CPU nodes {}.", option, node, cause,
+         format_ids(machine.cpu_nodes()));
+}
+
+void check_one_per_pe(std::size_t entries, int pes, std::string_view option) {
+  if (entries == 0 || entries == static_cast<std::size_t>(pes)) return;
+  refuse("{} needs one entry for each of the {} PEs, and has {}.\nGive {} in PE order, or change -pes.",
+         option, pes, entries, pes);
+}
+
+std::vector<int> choose_cpu_nodes(const Cluster& cluster, const PlacementOptions& options,
+                                  std::vector<std::string>& notes) {
+  check_one_per_pe(options.cpus.size(), cluster.pes(), "--cpus");
+  check_one_per_pe(options.cpu_nodes.size(), cluster.pes(), "--cpu-nodes");
+  if ((options.first_node || options.node_count) && !(options.cpus.empty() && options.cpu_nodes.empty())) {
+    notes.emplace_back("-gnpus and -fnpu have no effect beside --cpus or --cpu-nodes.");
+  }
+  std::vector<std::vector<int>> rotations(cluster.hosts.size());
+  std::vector<std::size_t> seated(cluster.hosts.size());
+  std::vector<int> nodes;
+  for (int pe = 0; pe < cluster.pes(); ++pe) {
+    const Machine& machine = cluster.machine_of(pe);
+    const int host = cluster.host_of_pe[pe];
+    if (!options.cpu_nodes.empty()) check_cpu_node(machine, options.cpu_nodes[pe], "--cpu-nodes");
+    if (!options.cpus.empty()) {
+      const std::vector<int> listed = nodes_of_listed_cpus(machine, options.cpus[pe]);
+      nodes.push_back(listed.front());
+      if (listed.size() > 1) {
+        notes.push_back(fmt::format("PE {}'s CPUs lie on nodes {}; node {} counts as its CPU node.", pe,
+                                    format_ids(listed), listed.front()));
+      }
+      if (!options.cpu_nodes.empty() && options.cpu_nodes[pe] != nodes.back()) {
+        refuse("--cpus puts PE {} on node {}, and --cpu-nodes on node {}.\nGive only one of the two options.",
+               pe, nodes.back(), options.cpu_nodes[pe]);
+      }
+    } else if (!options.cpu_nodes.empty()) {
+      nodes.push_back(options.cpu_nodes[pe]);
+    } else {
+      if (rotations[host].empty()) rotations[host] = node_rotation(machine, options, notes);
+      nodes.push_back(rotations[host][seated[host]++ % rotations[host].size()]);
+    }
+  }
+  return nodes;
+}
+
+Placement seat_pes(const Cluster& cluster, const PlacementOptions& options, const Test& test,
+                   const std::vector<int>& cpu_nodes) {
+  Placement placement;
+  std::map<std::pair<int, int>, std::size_t> active_on_node;
+  std::vector<std::size_t> turn_on_node(cpu_nodes.size());
+  for (int pe = 0; pe < cluster.pes(); ++pe) {
+    const bool drives = test.two_way || pe == options.profiled_pe;
+    const bool listens = test.signals() && pe == (options.profiled_pe + 1) % cluster.pes();
+    placement.seats.push_back({.cpu_node = cpu_nodes[pe], .active = drives || listens});
+    placement.line_bytes = std::max(placement.line_bytes, cluster.machine_of(pe).line_bytes);
+    if (drives || listens) turn_on_node[pe] = active_on_node[{cluster.host_of_pe[pe], cpu_nodes[pe]}]++;
+    if (!drives) continue;
+    if (pe == options.profiled_pe) placement.profiled_route = placement.routes.size();
+    const int peer = (pe + 1) % cluster.pes();
+    placement.routes.push_back(test.direction == Direction::to_peer ? Route{pe, peer, pe, peer}
+                                                                    : Route{pe, peer, peer, pe});
+  }
+  for (int pe = 0; pe < cluster.pes(); ++pe) {
+    Seat& seat = placement.seats[pe];
+    if (!options.cpus.empty()) {
+      seat.cpus = options.cpus[pe];
+      continue;
+    }
+    const Machine& machine = cluster.machine_of(pe);
+    const Cores cores = machine.cores_of(machine.node(seat.cpu_node).cpus);
+    seat.cpus = seat.active ? share_of(cores, turn_on_node[pe],
+                                       active_on_node[{cluster.host_of_pe[pe], seat.cpu_node}])
+                            : cpus_while_idle(cores);
+  }
+  mark_shared_cpus(cluster, placement);
+  return placement;
+}
+
+}  // namespace xferbench

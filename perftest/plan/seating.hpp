@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "perftest/plan/plan.hpp"
+
+// Which cores each PE gets.
+namespace xferbench {
+
+// The CPU node of each PE, by --cpus, --cpu-nodes, -gnpus and -fnpu. Also checks those options.
+std::vector<int> choose_cpu_nodes(const Cluster& cluster, const PlacementOptions& options,
+                                  std::vector<std::string>& notes);
+
+// The routes and cores of a test, with no memory yet. PEs that are active on one node split its cores.
+Placement seat_pes(const Cluster& cluster, const PlacementOptions& options, const Test& test,
+                   const std::vector<int>& cpu_nodes);
+
+// Finds the seats that have a CPU which another active PE or a helper uses too.
+void mark_shared_cpus(const Cluster& cluster, Placement& placement);
+
+// The CPU nodes that a host's PEs take in turn, by -gnpus and -fnpu.
+std::vector<int> node_rotation(const Machine& machine, const PlacementOptions& options,
+                               std::vector<std::string>& notes);
+
+// The nodes of CPUs from --cpus. Refuses a CPU that cannot be used.
+std::vector<int> nodes_of_listed_cpus(const Machine& machine, const std::vector<int>& cpus);
+
+// Refuses a node that has no core which this process may use. `option` names where the number came from.
+void check_cpu_node(const Machine& machine, int node, std::string_view option);
+
+// Refuses a list that does not have one entry for each PE.
+void check_one_per_pe(std::size_t entries, int pes, std::string_view option);
+
+}  // namespace xferbench
