@@ -1,0 +1,131 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "perftest/engine/heap.hpp"
+#include "perftest/engine/work.hpp"
+#include "utils/spin.hpp"
+#include "utils/topology.hpp"
+
+namespace xferbench {
+
+// `count` transfers between this PE's memory and the heap of `pe`: a put goes to its destination arena, and a
+// get comes from its source arena. Both ends advance by `stride_bytes` after each transfer.
+struct Run {
+  int pe = 0;
+  std::byte* local = nullptr;
+  std::uint64_t remote_offset = 0;
+  std::uint64_t size_bytes = 0;
+  std::uint64_t stride_bytes = 0;
+  std::uint64_t count = 1;
+  std::uint64_t block = 0;  // one of the calling core's
+};
+
+// A new value for one of a PE's signal words.
+struct Signal {
+  std::uint64_t word = 0;
+  std::uint64_t value = 0;
+};
+
+// What a core has handed to helpers, and how long it has had nothing to do but wait for them.
+struct Offload {
+  std::uint64_t submissions = 0;
+  std::uint64_t waiting_ticks = 0;
+};
+
+// SHMEM's operations, for one core. An `_nbi` operation has only started on return: its local memory must be
+// left alone until quiet().
+class alignas(unshared_bytes) Context {
+ public:
+  virtual ~Context() = default;
+
+  virtual void put_nbi(const Run& run) = 0;
+  virtual void get_nbi(const Run& run) = 0;
+
+  // Whoever sees the signal finds this put's data whole. With a size of 0 there is only the signal.
+  virtual void put_signal_nbi(const Run& run, Signal signal) = 0;
+
+  // Earlier puts arrive before later ones.
+  virtual void fence() = 0;
+
+  // Every earlier operation of this context is complete: visible to all cores.
+  virtual void quiet() = 0;
+
+  // Whether this PE's own word is at least the value.
+  virtual bool test(Signal signal) = 0;
+
+  void put(const Run& run) {
+    put_nbi(run);
+    quiet();
+  }
+  void get(const Run& run) {
+    get_nbi(run);
+    quiet();
+  }
+  void wait_until(Signal signal) {
+    spin_until([&] { return test(signal); });
+  }
+
+  // The timed spans. They are built from the operations above, with no virtual call inside.
+  virtual void stream(const Work& work) = 0;
+  virtual std::uint64_t ticks_of_transfer(Direction direction, const Run& run) = 0;
+  virtual std::uint64_t ticks_of_round_trip(const Run& run, Signal signal) = 0;
+  virtual void answer(const Run& run, Signal signal) = 0;
+
+  // The kernel of later transfers, for an engine that runs kernels.
+  virtual void use(const Kernel& /*kernel*/) {}
+
+  // The sum of all words that the `read` test has loaded.
+  [[nodiscard]] virtual std::uint64_t checksum() const { return 0; }
+
+  // Since the last call.
+  virtual Offload take_offload() { return {}; }
+};
+
+// What every engine is made from. Block b belongs to core b modulo `cores`.
+struct EngineSetup {
+  const Heap& heap;
+  const Topology& topology;
+  const DataType& datatype;
+  std::size_t cores = 1;
+  std::uint64_t blocks = 1;
+  std::uint64_t stage_bytes = 0;  // for the `staged` kernel
+  std::uint64_t queue_depth = 1;
+  std::vector<int> helper_cpus;
+  std::byte fill{};  // what the `write` test stores
+};
+
+// A way of moving data between heaps: a context for each core, and whatever serves them. Helper threads spin
+// for as long as it lives.
+class Engine {
+ public:
+  explicit Engine(const Heap& heap) : heap_(heap) {}
+  virtual ~Engine() = default;
+
+  Context& context(std::size_t core) { return *contexts_[core]; }
+  void add(std::unique_ptr<Context> context) { contexts_.push_back(std::move(context)); }
+
+  // Collective, and called while no core uses its context. All that any PE of the group has started is
+  // complete.
+  void barrier(const Group& group) {
+    for (const auto& one : contexts_) one->quiet();
+    heap_.synchronise();
+    group.barrier(heap_.waiting());
+    heap_.synchronise();
+  }
+
+ private:
+  const Heap& heap_;
+  std::vector<std::unique_ptr<Context>> contexts_;
+};
+
+// An engine that is no more than its contexts.
+template <class Concrete>
+std::unique_ptr<Engine> engine_of(const EngineSetup& setup) {
+  auto engine = std::make_unique<Engine>(setup.heap);
+  for (std::size_t core = 0; core < setup.cores; ++core) engine->add(std::make_unique<Concrete>(setup));
+  return engine;
+}
+
+}  // namespace xferbench

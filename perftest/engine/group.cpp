@@ -1,0 +1,140 @@
+#include "perftest/engine/group.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <numeric>
+#include <thread>
+
+#include "utils/error.hpp"
+#include "utils/text.hpp"
+#include "utils/timer.hpp"
+
+namespace xferbench {
+namespace {
+
+// A sleeper naps for a share of the time that it has waited, so it is never late by much of it.
+void wait_for(MPI_Request& request, Group::Wait wait) {
+  constexpr std::uint64_t spin_ns = 100'000;
+  constexpr std::uint64_t longest_nap_ns = 2'000'000;
+  const std::uint64_t start_ns = monotonic_ns();
+  for (;;) {
+    // One test advances a collective by one step, and may skip the slower transports.
+    for (int attempt = 0; attempt < 8; ++attempt) {
+      int done = 0;
+      check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+      if (done != 0) return;
+    }
+    const std::uint64_t waited_ns = monotonic_ns() - start_ns;
+    if (wait == Group::Wait::spinning || waited_ns < spin_ns) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(waited_ns / 4, longest_nap_ns)));
+    }
+  }
+}
+
+}  // namespace
+
+std::string mpi_error_text(int code) {
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  return MPI_Error_string(code, text.data(), &length) == MPI_SUCCESS ? text.data() : "unknown error";
+}
+
+MpiSession::MpiSession(bool wants_threads) {
+  int provided = 0;
+  check_mpi(
+      MPI_Init_thread(nullptr, nullptr, wants_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided),
+      "MPI_Init_thread");
+  serves_threads_ = provided == MPI_THREAD_MULTIPLE;
+  check_mpi(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+}
+
+MpiSession::~MpiSession() {
+  // Finalizing waits for every PE. After an error that the others do not know of, leaving is what frees them.
+  if (std::uncaught_exceptions() == 0) MPI_Finalize();
+}
+
+std::string mpi_library_name() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  check_mpi(MPI_Get_library_version(text.data(), &length), "MPI_Get_library_version");
+  const std::string_view name = text.data();
+  return printable(trim(name.substr(0, name.find_first_of(",\n"))));
+}
+
+void Group::Free::operator()(MPI_Comm* communicator) const {
+  MPI_Comm_free(communicator);  // nothing could be done about a failure
+  delete communicator;
+}
+
+Group::Group(MPI_Comm owned) : communicator_(new MPI_Comm(owned)) {
+  check_mpi(MPI_Comm_rank(owned, &rank_), "MPI_Comm_rank");
+  check_mpi(MPI_Comm_size(owned, &size_), "MPI_Comm_size");
+}
+
+Group Group::world() {
+  MPI_Comm copy = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &copy), "MPI_Comm_dup");
+  return Group(copy);
+}
+
+Group Group::split(int colour) const {
+  barrier();  // the split itself spins
+  MPI_Comm part = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_split(*communicator_, colour, rank_, &part), "MPI_Comm_split");
+  return Group(part);
+}
+
+Group Group::split_by_host() const {
+  MPI_Comm part = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_split_type(*communicator_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &part),
+            "MPI_Comm_split_type");
+  return Group(part);
+}
+
+void Group::barrier(Wait wait) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Ibarrier(*communicator_, &request), "MPI_Ibarrier");
+  wait_for(request, wait);
+}
+
+void Group::all_gather_bytes(const void* mine, void* all, int bytes, Wait wait) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Iallgather(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, *communicator_, &request),
+            "MPI_Iallgather");
+  wait_for(request, wait);
+}
+
+std::vector<std::string> Group::all_gather_text(const std::string& mine) const {
+  const std::vector<int> lengths = all_gather(static_cast<int>(mine.size()));
+  std::vector<int> starts(lengths.size());
+  std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
+  std::string joined(starts.back() + lengths.back(), '\0');
+  if (!joined.empty()) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_mpi(MPI_Iallgatherv(mine.data(), lengths[rank_], MPI_BYTE, joined.data(), lengths.data(),
+                              starts.data(), MPI_BYTE, *communicator_, &request),
+              "MPI_Iallgatherv");
+    wait_for(request, Wait::sleeping);
+  }
+  std::vector<std::string> all(size_);
+  for (int rank = 0; rank < size_; ++rank) all[rank] = joined.substr(starts[rank], lengths[rank]);
+  return all;
+}
+
+void Group::agree(const std::function<void()>& step) const {
+  std::string report;  // the status in one byte, then the message
+  try {
+    step();
+  } catch (const Error& error) {
+    report = static_cast<char>(error.status()) + std::string(error.what());
+  }
+  for (const std::string& other : all_gather_text(report)) {
+    if (!other.empty())
+      throw SharedError(static_cast<ExitStatus>(static_cast<unsigned char>(other[0])), other.substr(1));
+  }
+}
+
+}  // namespace xferbench

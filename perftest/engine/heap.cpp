@@ -1,0 +1,78 @@
+#include "perftest/engine/heap.hpp"
+
+#include "perftest/plan/memory_choice.hpp"
+#include "utils/lists.hpp"
+#include "utils/live_memory.hpp"
+#include "utils/page_placement.hpp"
+#include "utils/units.hpp"
+
+namespace xferbench {
+namespace {
+
+// Memory may have gone to others since the plan was made, and a full node means the OOM killer.
+void require_free_memory(Cluster cluster, const Placement& placement, int pe) {
+  const int host = cluster.host_of_pe[pe];
+  const bool is_first_on_host = std::find(cluster.host_of_pe.begin(), cluster.host_of_pe.end(), host) ==
+                                cluster.host_of_pe.begin() + pe;
+  if (!is_first_on_host) return;
+  read_live_memory(cluster.hosts[host].machine);
+  const std::string shortfall = memory_shortfall(cluster, placement);
+  if (!shortfall.empty()) refuse("{}.\nOther processes took memory after this run began.", shortfall);
+}
+
+}  // namespace
+
+Heap::Heap(const Group& world, const Plan& plan, const Placement& placement, const ParallelFor& parallel_for)
+    : placement_(placement), pe_(world.rank()) {
+  world.agree([&] { require_free_memory(plan.cluster, placement, pe_); });
+  if (placement.engine->uses_windows()) {
+    windows_ = std::make_unique<Windows>(world, plan.cluster, placement, parallel_for);
+  } else {
+    shared_ = std::make_unique<SharedArenas>(world, placement, plan.pages, parallel_for);
+  }
+}
+
+Group::Wait Heap::waiting() const {
+  const bool is_target = !own(Arena::signals).empty();
+  return windows_ && windows_->needs_progress() && is_target ? Group::Wait::spinning : Group::Wait::sleeping;
+}
+
+void Heap::clear_signals() const {
+  const std::span<std::byte> signals = own(Arena::signals);
+  std::fill(signals.begin(), signals.end(), std::byte{0});
+}
+
+void Heap::synchronise() const {
+  if (windows_) windows_->synchronise();
+}
+
+std::string Heap::misplaced_in(Arena arena, int node) const {
+  std::span<std::byte> pages = windows_ ? windows_->pages(arena) : std::span<std::byte>();
+  std::size_t page_bytes = small_page_bytes();
+  if (const SharedMemory* memory = shared_ ? shared_->memory(arena) : nullptr) {
+    pages = memory->bytes();
+    // A transparent huge page may have been split since.
+    if (memory->handle().source != PageSource::small && memory->is_all_huge())
+      page_bytes = memory->page_bytes();
+  }
+  const auto located = locate_pages(pages, page_bytes);
+  if (!located) return fmt::format("the kernel no longer says where the {} arena is", name_of(arena));
+  for (const auto& [found, bytes] : *located) {
+    if (found == node) continue;
+    return fmt::format("{} of the {} arena is {}, and belongs on node {}", format_size(bytes), name_of(arena),
+                       found == absent_node ? "not in memory" : fmt::format("on node {}", found), node);
+  }
+  return "";
+}
+
+std::string Heap::misplaced_pages() const {
+  if (!placement_.bound) return "";
+  for (const Arena arena : {Arena::source, Arena::destination}) {
+    const std::optional<int> node = node_of(placement_.seats[pe_], arena);
+    const std::string found = node ? misplaced_in(arena, *node) : "";
+    if (!found.empty()) return fmt::format("misplaced pages on PE {}: {}", pe_, found);
+  }
+  return "";
+}
+
+}  // namespace xferbench

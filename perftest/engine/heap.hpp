@@ -1,0 +1,46 @@
+#pragma once
+
+#include "perftest/engine/shared_arenas.hpp"
+#include "perftest/engine/windows.hpp"
+
+namespace xferbench {
+
+// This PE's part of the symmetric heap: its arenas, bound to their nodes and faulted in, in the kind of
+// memory that the placement's engine needs.
+class Heap {
+ public:
+  // Collective, and so is the destructor.
+  Heap(const Group& world, const Plan& plan, const Placement& placement, const ParallelFor& parallel_for);
+
+  // Empty if this PE holds no such arena.
+  [[nodiscard]] std::span<std::byte> own(Arena arena) const {
+    return shared_ ? shared_->own(arena) : windows().own(arena);
+  }
+
+  // Only one of the two exists.
+  [[nodiscard]] const SharedArenas& shared() const { return *shared_; }
+  [[nodiscard]] const Windows& windows() const { return *windows_; }
+
+  [[nodiscard]] Pages pages() const { return shared_ ? shared_->pages() : Pages::small; }
+
+  // How this PE must wait while others may be reaching its heap.
+  [[nodiscard]] Group::Wait waiting() const;
+
+  void clear_signals() const;
+
+  // Between this PE's own loads and stores and the transfers of others.
+  void synchronise() const;
+
+  // Asks the kernel where this PE's pages are. Describes those on a wrong node; empty if there are none.
+  [[nodiscard]] std::string misplaced_pages() const;
+
+ private:
+  [[nodiscard]] std::string misplaced_in(Arena arena, int node) const;
+
+  const Placement& placement_;
+  int pe_;
+  std::unique_ptr<SharedArenas> shared_;
+  std::unique_ptr<Windows> windows_;
+};
+
+}  // namespace xferbench

@@ -1,0 +1,29 @@
+#include "perftest/engine/kinds.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace xferbench {
+namespace {
+
+constexpr std::array table{
+    EngineKind{"direct", "loads and stores on a mapping of the peer's heap", make_direct_engine},
+    EngineKind{"cma", "process_vm_writev and process_vm_readv: the operating system copies", make_cma_engine,
+               Access::system_call, false, cma_obstacle},
+    EngineKind{"mpi", "MPI_Put, MPI_Get and MPI_Win_flush, on windows of MPI's own", make_mpi_engine,
+               Access::window},
+    EngineKind{"queue", "a descriptor ring for each block; CPU helper cores make the copies",
+               make_queue_engine, Access::mapping, true},
+};
+
+}  // namespace
+
+std::span<const EngineKind> all_engines() {
+  return table;
+}
+
+const EngineKind& engine_named(std::string_view name) {
+  return *std::find_if(table.begin(), table.end(), [&](const EngineKind& kind) { return kind.name == name; });
+}
+
+}  // namespace xferbench

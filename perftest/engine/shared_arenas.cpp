@@ -1,0 +1,99 @@
+#include "perftest/engine/shared_arenas.hpp"
+
+#include <sys/prctl.h>
+
+#include <atomic>
+
+#include "utils/lists.hpp"
+#include "utils/units.hpp"
+
+namespace xferbench {
+namespace {
+
+// Returns whether the mapping got the pages that it was made for.
+bool populate(const SharedMemory& memory, const ParallelFor& parallel_for) {
+  const std::size_t page_bytes = memory.page_bytes();
+  std::atomic<bool> complete = true;
+  parallel_for(memory.bytes().size() / page_bytes, [&](std::uint64_t first, std::uint64_t count) {
+    if (!memory.populate(memory.bytes().subspan(first * page_bytes, count * page_bytes))) complete = false;
+  });
+  return complete && (memory.handle().source == PageSource::small || memory.is_all_huge());
+}
+
+}  // namespace
+
+SharedArenas::SharedArenas(const Group& world, const Placement& placement, Pages wanted,
+                           const ParallelFor& parallel_for)
+    : placement_(placement), pe_(world.rank()) {
+  for (const Route& route : placement.all_routes()) {
+    if (route.pe == pe_ || route.peer == pe_)
+      append_once(neighbours_, route.pe == pe_ ? route.peer : route.pe);
+  }
+  // Yama lets only ancestors in, unless told otherwise. Without Yama this fails, and nothing is needed.
+  if (placement.engine->access == Access::system_call) prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+  const auto obtain = [&](PageSource source) { return try_pages(world, source, parallel_for); };
+  if (wanted != Pages::small && (obtain(PageSource::transparent_huge) ||
+                                 (wanted == Pages::huge && obtain(PageSource::reserved_huge)))) {
+    pages_ = Pages::huge;
+  } else if (wanted == Pages::huge) {
+    throw SharedError(
+        ExitStatus::refused,
+        fmt::format("--pages huge: the kernel gave no huge pages for arenas of {}.\n"
+                    "Write `advise` to /sys/kernel/mm/transparent_hugepage/shmem_enabled, reserve "
+                    "vm.nr_hugepages, or use --pages auto.",
+                    format_size(placement.source_bytes())));
+  } else {
+    obtain(PageSource::small);
+  }
+}
+
+bool SharedArenas::try_pages(const Group& world, PageSource source, const ParallelFor& parallel_for) {
+  bool obtained = source == PageSource::small || page_bytes_of(source) > small_page_bytes();
+  const auto obtained_everywhere = [&] { return !contains(world.all_gather(static_cast<int>(obtained)), 0); };
+  memory_ = {};
+  attached_.clear();
+  // Also holds everyone back until the pages of the attempt before are free.
+  if (!obtained_everywhere()) return false;
+  world.agree([&] { obtained = create_own(source, parallel_for); });
+  if (!obtained_everywhere()) return false;
+
+  ByArena<Export> mine;
+  for (const Arena arena : all_arenas) {
+    if (const auto& memory = memory_[arena]) mine[arena] = {memory->handle(), own_[arena].data()};
+  }
+  exports_ = world.all_gather(mine);
+  world.agree([&] { obtained = map_peers(parallel_for); });
+  return obtained_everywhere();
+}
+
+bool SharedArenas::create_own(PageSource source, const ParallelFor& parallel_for) {
+  for (const Arena arena : all_arenas) {
+    if (!node_of(placement_.seats[pe_], arena)) continue;
+    memory_[arena] = std::make_unique<SharedMemory>(SharedMemory::create(
+        bytes_of(placement_, arena), arena == Arena::signals ? PageSource::small : source));
+    const SharedMemory& memory = *memory_[arena];
+    bind_arena(memory.bytes(), placement_, pe_, arena);
+    own_[arena] = memory.bytes().subspan(skew_of(arena));
+    if (!populate(memory, parallel_for)) return false;
+  }
+  return true;
+}
+
+// A mapping has page tables of its own, and their faults must not be timed.
+bool SharedArenas::map_peers(const ParallelFor& parallel_for) {
+  mapped_.assign(exports_.size(), {});
+  mapped_[pe_][Arena::signals] = own_[Arena::signals].data();
+  bool obtained = true;
+  const auto map = [&](int pe, Arena arena) {
+    const SharedMemory& memory = attached_.emplace_back(SharedMemory::attach(exports_[pe][arena].handle));
+    mapped_[pe][arena] = memory.bytes().data() + skew_of(arena);
+    obtained = obtained && populate(memory, parallel_for);
+  };
+  for (const int pe : neighbours_) map(pe, Arena::signals);
+  for (const Route& route : placement_.all_routes()) {
+    if (route.pe == pe_ && placement_.engine->access == Access::mapping) map(route.peer, far_arena_of(route));
+  }
+  return obtained;
+}
+
+}  // namespace xferbench

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "perftest/engine/arena.hpp"
+#include "perftest/engine/group.hpp"
+#include "utils/shared_memory.hpp"
+
+namespace xferbench {
+
+// A heap of anonymous files, with mappings of the arenas that this PE's routes reach.
+class SharedArenas {
+ public:
+  // Where an arena lies in the process of its owner.
+  struct Address {
+    int process = 0;
+    std::byte* start = nullptr;
+  };
+
+  // Collective. Every source and destination gets the same kind of page.
+  SharedArenas(const Group& world, const Placement& placement, Pages wanted, const ParallelFor& parallel_for);
+
+  [[nodiscard]] std::span<std::byte> own(Arena arena) const { return own_[arena]; }
+  [[nodiscard]] const SharedMemory* memory(Arena arena) const { return memory_[arena].get(); }
+  [[nodiscard]] Pages pages() const { return pages_; }
+
+  // The PEs at the other end of a route from or to this one. Their signals are mapped.
+  [[nodiscard]] const std::vector<int>& neighbours() const { return neighbours_; }
+
+  [[nodiscard]] std::byte* mapped(int pe, Arena arena) const { return mapped_[pe][arena]; }
+  [[nodiscard]] std::byte* signal_word(int pe, std::uint64_t word) const {
+    return mapped(pe, Arena::signals) + signal_offset(word);
+  }
+  [[nodiscard]] std::byte* own_signal_word(std::uint64_t word) const { return signal_word(pe_, word); }
+  [[nodiscard]] Address address(int pe, Arena arena) const {
+    return {exports_[pe][arena].handle.process, exports_[pe][arena].start};
+  }
+
+ private:
+  struct Export {
+    SharedMemory::Handle handle;
+    std::byte* start = nullptr;
+  };
+
+  bool try_pages(const Group& world, PageSource source, const ParallelFor& parallel_for);
+  bool create_own(PageSource source, const ParallelFor& parallel_for);
+  bool map_peers(const ParallelFor& parallel_for);
+
+  const Placement& placement_;
+  int pe_;
+  Pages pages_ = Pages::small;
+  ByArena<std::unique_ptr<SharedMemory>> memory_;
+  ByArena<std::span<std::byte>> own_;
+  std::vector<ByArena<Export>> exports_;
+  std::vector<int> neighbours_;
+  std::vector<SharedMemory> attached_;
+  std::vector<ByArena<std::byte*>> mapped_;
+};
+
+}  // namespace xferbench
