@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "perftest/measure/pattern.hpp"
+#include "perftest/measure/workers.hpp"
+
+// Filling and checking whole arenas on all of a PE's cores. Each leaves none of the arena's lines in any
+// cache: a line left with an idle PE would stay there, and pass for memory.
+namespace xferbench {
+
+void fill_source(Workers& workers, std::span<std::byte> arena, int pe);
+void blank_destination(Workers& workers, std::span<std::byte> arena);
+
+void flush_arena(Workers& workers, std::span<std::byte> arena);
+
+// Checks every byte of the layout and blanks it again. Describes the first wrong byte; empty if there is
+// none.
+std::string check_and_blank(Workers& workers, std::span<std::byte> arena, const Expected& expected, int pe);
+
+// One transfer that has arrived at `offset` of a destination arena.
+struct Arrival {
+  std::uint64_t offset = 0;
+  std::uint64_t source_offset = 0;
+  int source_pe = 0;
+};
+
+// The same for one transfer, on the calling core. Its lines stay in the cache.
+std::string check_and_blank_one(std::span<std::byte> arena, const Layout& layout, const Arrival& arrival,
+                                int pe);
+
+// The same as check_and_blank() after a latency run, which puts each block's first slot into shuffled ones.
+std::string check_and_blank_shuffled(Workers& workers, std::span<std::byte> arena, const Expected& expected,
+                                     int pe);
+
+}  // namespace xferbench

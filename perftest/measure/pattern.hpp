@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "perftest/plan/layout.hpp"
+
+// The data that is moved, and its check. `arena` is always the start of the arena; `first` and `bytes` choose
+// a part of it in whole cache lines, so that cores can share the work.
+namespace xferbench {
+
+// What a destination holds before a transfer. It is even and every byte of the pattern is odd, so a byte that
+// was not moved never passes.
+inline constexpr std::byte blank_byte{0xa4};
+
+// Writes the pattern of `pe`, which differs from word to word and from PE to PE.
+void write_pattern(std::byte* arena, std::uint64_t first, std::uint64_t bytes, int pe);
+
+// What the `write` test of `pe` stores.
+inline std::byte fill_byte(int pe) {
+  return static_cast<std::byte>(2 * pe + 0x11);
+}
+
+// What a kernel's read returns for these bytes of the pattern. Touches no memory.
+std::uint64_t pattern_sum(std::uint64_t first, std::uint64_t bytes, int pe);
+
+// What a destination must hold: the pattern of `source_pe` in the first `written_slots` slots of every block,
+// and blanks everywhere else.
+struct Expected {
+  Layout layout;
+  std::uint64_t written_slots = 0;
+  int source_pe = 0;
+  bool is_fill = false;  // its fill byte instead of its pattern
+};
+
+struct Mismatch {
+  std::uint64_t offset = 0;  // in the arena
+  std::byte expected{};
+  std::byte found{};
+};
+
+std::optional<Mismatch> first_mismatch(const std::byte* arena, std::uint64_t first, std::uint64_t bytes,
+                                       const Expected& expected);
+
+// Checks one transfer's bytes against those at `source_offset`, a multiple of 8, in the source of `pe`. It
+// starts at the end, which arrives last. The mismatch's offset counts from `found`.
+std::optional<Mismatch> mismatch_in_transfer(const std::byte* found, std::uint64_t bytes,
+                                             std::uint64_t source_offset, int pe);
+
+}  // namespace xferbench

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+namespace xferbench {
+
+// Visits each of `slots` slots once a lap, in an order with no stride that a prefetcher could learn. It needs
+// no table, which would itself fill the caches.
+class ShuffledOrder {
+ public:
+  explicit ShuffledOrder(std::uint64_t slots)
+      : slots_(slots),
+        mask_(std::bit_ceil(slots) - 1),
+        shift_(static_cast<unsigned>(std::bit_width(mask_)) / 2 + 1) {}
+
+  [[nodiscard]] std::uint64_t slot_at(std::uint64_t position) const {
+    // Each step is a bijection on a power of two, and repeating them until the result fits is one on the
+    // slots.
+    std::uint64_t slot = position;
+    do {
+      for (const std::uint64_t odd : {0x9e3779b97f4a7c15, 0xd1b54a32d192ed03, 0xbf58476d1ce4e5b9}) {
+        slot = (slot * odd + (odd >> 32)) & mask_;
+        slot ^= slot >> shift_;
+      }
+    } while (slot >= slots_);
+    return slot;
+  }
+
+ private:
+  std::uint64_t slots_;
+  std::uint64_t mask_;
+  unsigned shift_;
+};
+
+}  // namespace xferbench

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "utils/error.hpp"
+
+namespace xferbench {
+
+// Where text goes: results to stdout, everything else to stderr.
+class Console {
+ public:
+  enum class Channel : char { results = 'R', messages = 'M', progress = 'P' };
+
+  virtual ~Console() = default;
+
+  // Results and messages are whole lines. Progress is one line without its end, or nothing to clear it.
+  virtual void write(Channel channel, std::string_view text) = 0;
+
+  void print(std::string_view text) { write(Channel::results, text); }
+  void progress(std::string_view text) { write(Channel::progress, text); }
+
+  // Says each thing once, however often it is called.
+  void note(const std::string& text);
+  void error(std::string_view text);
+
+ private:
+  std::set<std::string> noted_;
+};
+
+// This process's own stdout and stderr.
+class Terminal final : public Console {
+ public:
+  Terminal();
+  Terminal(const Terminal&) = delete;
+  Terminal& operator=(const Terminal&) = delete;
+  ~Terminal() override;
+
+  void write(Channel channel, std::string_view text) override;
+
+  // The errno of a result that could not be written, or 0. A reader that has left, such as `head`, is no
+  // failure.
+  [[nodiscard]] int write_failure() const { return write_failure_; }
+
+ private:
+  void show_progress(std::string_view text);
+  void clear_progress();
+
+  bool interactive_;
+  bool progress_shown_ = false;
+  std::uint64_t last_progress_ns_;
+  int write_failure_ = 0;
+};
+
+// A bar with the time left. It redraws a few times a second at most, since drawing takes a core.
+class Progress {
+ public:
+  Progress(Console& console, std::size_t steps);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void begin_step(std::string_view label);
+
+ private:
+  Console& console_;
+  std::size_t steps_;
+  std::size_t done_ = 0;
+  std::uint64_t start_ns_;
+  std::uint64_t drawn_ns_ = 0;
+};
+
+}  // namespace xferbench

@@ -1,0 +1,50 @@
+#include "perftest/results/json.hpp"
+
+#include "utils/lists.hpp"
+
+namespace xferbench {
+namespace {
+
+Json node_json(const Machine& machine, const Node& node) {
+  Json distances = Json::object();
+  for (const auto& [id, distance] : node.distances) distances[std::to_string(id)] = distance;
+  const auto socket = machine.socket_of(node.id);
+  const auto nearest_hbm = node.cpus.empty() ? std::nullopt : machine.nearest(node.id, MemoryKind::hbm);
+  return {{"id", node.id},
+          {"cpus", sorted(node.cpus)},
+          {"bytes", node.bytes},
+          {"kind", name_of(node.kind)},
+          {"why", node.why},
+          {"assumed", node.kind_assumed},
+          {"allowed", node.allowed},
+          {"cores", machine.cores_of(node.cpus).size()},
+          {"socket", socket ? Json(*socket) : Json()},
+          {"local_to", node.local_to},
+          {"nearest_hbm", nearest_hbm ? Json(*nearest_hbm) : Json()},
+          {"distances", distances}};
+}
+
+Json caches_json(const Machine& machine) {
+  Json caches = Json::array();
+  for (const auto& [cache, count] : machine.cache_counts())
+    caches.push_back({{"level", cache.level}, {"bytes", cache.bytes}, {"count", count}});
+  return caches;
+}
+
+}  // namespace
+
+Json machine_json(const Machine& machine) {
+  Json nodes = Json::array();
+  for (const Node& node : machine.nodes) nodes.push_back(node_json(machine, node));
+  return {{"host", machine.host},
+          {"cpu_model", machine.cpu_model},
+          {"architecture", machine.architecture},
+          {"os", machine.os},
+          {"cores", machine.cores_of(machine.cpu_ids()).size()},
+          {"threads", machine.cpus.size()},
+          {"line_bytes", machine.line_bytes},
+          {"caches", caches_json(machine)},
+          {"nodes", nodes}};
+}
+
+}  // namespace xferbench

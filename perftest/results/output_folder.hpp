@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+
+#include "perftest/plan/plan.hpp"
+#include "utils/files.hpp"
+
+namespace xferbench {
+
+// Creates a folder, and refuses it unless a file can be made in it.
+void prepare_folder(const fs::path& folder);
+
+// The folder that a launch saves into. It is locked while this object lives, so that two runs never mix.
+class OutputFolder {
+ public:
+  // Creates it, or refuses it: if any series of the plan could not be saved there, or another run holds it.
+  OutputFolder(fs::path folder, const Plan& plan);
+
+  [[nodiscard]] const fs::path& path() const { return folder_; }
+
+  // Both files appear whole or not at all. The pair that they replace is kept as .bak, unless it is
+  // this launch's own, saved part-way.
+  void save(const Series& series, std::string_view csv, std::string_view json);
+
+ private:
+  fs::path folder_;
+  FileDescriptor lock_;
+  const Series* last_saved_ = nullptr;
+};
+
+}  // namespace xferbench

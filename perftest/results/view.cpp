@@ -1,0 +1,124 @@
+#include "perftest/results/view.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "perftest/plan/memory_choice.hpp"
+#include "perftest/version.hpp"
+#include "utils/lists.hpp"
+#include "utils/table.hpp"
+#include "utils/text.hpp"
+#include "utils/units.hpp"
+
+namespace xferbench {
+namespace {
+
+using Align = Table::Align;
+
+std::string machine_line(const Cluster& cluster) {
+  const Machine& machine = cluster.hosts.front().machine;
+  std::string line = fmt::format("{}; {} on {}; memory nodes {}", machine.cpu_model,
+                                 count_of(machine.cores_of(machine.cpu_ids()).size(), "core"),
+                                 count_of(machine.cpu_nodes().size(), "CPU node"), machine.describe_memory());
+  if (cluster.hosts.size() > 1) line += fmt::format("; the first of {} hosts", cluster.hosts.size());
+  return machine.file.empty() ? line : fmt::format("{} (from {})", line, machine.file);
+}
+
+// "4 KiB", or "8 B to 128 KiB".
+template <class Format>
+std::string range_of(const std::set<std::uint64_t>& values, Format format) {
+  return values.size() == 1 ? format(*values.begin())
+                            : format(*values.begin()) + " to " + format(*values.rbegin());
+}
+
+std::string plain_number(std::uint64_t value) {
+  return std::to_string(value);
+}
+
+}  // namespace
+
+std::vector<Fact> View::facts(const Plan& plan) const {
+  std::set<std::uint64_t> cold_walks;
+  bool any_hot = false;
+  std::vector<const EngineKind*> engines;
+  for (const Series& series : plan.series) {
+    for (const Point& point : series.points) {
+      append_once(engines, &point.engine());
+      any_hot = any_hot || point.cache == CacheMode::hot;
+      if (point.cache == CacheMode::cold) cold_walks.insert(point.walk_bytes);
+    }
+  }
+  std::vector<Fact> rows{{"Profiled", fmt::format("PE {}", plan.profiled_pe)}};
+  for (const EngineKind* engine : engines)
+    rows.emplace_back(engine == engines.front() ? "Engine" : "",
+                      fmt::format("{}: {}", engine->name, engine->summary));
+  if (!cold_walks.empty())
+    rows.emplace_back("Cold", fmt::format("transfers walk arenas of at least {}, so memory is measured",
+                                          range_of(cold_walks, format_size)));
+  if (any_hot)
+    rows.emplace_back("Hot", "the same addresses each time, so caches are measured where they hold them");
+  const Point& first = plan.series.front().points.front();
+  rows.emplace_back(unit_of(first).name,
+                    first.is_latency()
+                        ? "of one completed transfer, less the timer's cost; this PE's side is always hot"
+                        : "10^9 bytes of payload a second, counted once and one way");
+  return rows;
+}
+
+std::string header_text(std::string_view kind, const Plan& plan, const View& view) {
+  std::set<std::uint64_t> blocks;
+  for (const Series& series : plan.series) {
+    for (const Point& point : series.points) blocks.insert(point.blocks);
+  }
+  Table table({{"", Align::left}, {"", Align::left}});
+  table.add_row({"Machine", machine_line(plan.cluster)});
+  table.add_row(
+      {"PEs", fmt::format("{}; blocks per PE: {}", plan.cluster.pes(), range_of(blocks, plain_number))});
+  for (const auto& [name, text] : view.facts(plan)) table.add_row({name, text});
+  return fmt::format("xferbench {} {}: {} in {} series\n{}\n{}", version, kind,
+                     count_of(plan.point_count(), "point"), plan.series.size(), table.text(),
+                     view.placement_text());
+}
+
+std::string View::plan_text(const Plan& plan) const {
+  Table table({{"Series", Align::left},
+               {"Points"},
+               {"Skipped"},
+               {"Sizes", Align::left},
+               {"Blocks", Align::left},
+               {"Memory"}});
+  for (const Series& series : plan.series) {
+    std::set<std::uint64_t> sizes;
+    std::set<std::uint64_t> blocks;
+    std::uint64_t memory_bytes = 0;
+    std::size_t skipped = 0;
+    for (const Point& point : series.points) {
+      sizes.insert(point.size_bytes);
+      blocks.insert(point.blocks);
+      if (point.skip_reason().empty()) {
+        memory_bytes = std::max(memory_bytes, total_heap_bytes(*point.placement));
+      } else {
+        ++skipped;
+      }
+    }
+    table.add_row({series.variant.empty() ? series.name : series.variant + "/" + series.name,
+                   plain_number(series.points.size()), skipped == 0 ? "" : plain_number(skipped),
+                   range_of(sizes, format_size), range_of(blocks, plain_number), format_size(memory_bytes)});
+  }
+  return table.text();
+}
+
+std::string format_spread(double spread) {
+  return fmt::format("±{:.1f}%", spread * 100);
+}
+
+std::string remarks_on(const Result& result) {
+  if (result.status == Status::failed) return "FAILED";
+  if (result.status == Status::skipped) return "skipped: " + result.reason;
+  std::vector<std::string> keywords;
+  for (const std::string& warning : result.warnings) append_once(keywords, keyword_of(warning));
+  return join(keywords, ", ");
+}
+
+}  // namespace xferbench

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "perftest/results/result.hpp"
+
+namespace xferbench {
+
+using Fact = std::pair<std::string, std::string>;
+
+// What differs between the measuring commands in how they show results. Text comes in whole lines.
+class View {
+ public:
+  virtual ~View() = default;
+
+  // The lines of the header that say how it measures and counts.
+  [[nodiscard]] virtual std::vector<Fact> facts(const Plan& plan) const;
+
+  // What a dry run would measure, and the memory that it needs.
+  [[nodiscard]] virtual std::string plan_text(const Plan& plan) const;
+
+  // The lines of the header that say what runs where.
+  [[nodiscard]] virtual std::string placement_text() const = 0;
+
+  [[nodiscard]] virtual std::string csv(const std::vector<Result>& results) const = 0;
+
+  // Takes a finished series, and returns what to print of it now.
+  virtual std::string add(const Series& series, const std::vector<Result>& results) = 0;
+
+  // What a person wants to know of a series, a sentence each. They are printed and recorded.
+  [[nodiscard]] virtual std::vector<std::string> findings(const std::vector<Result>& /*results*/) const {
+    return {};
+  }
+
+  // What to print after the last series.
+  [[nodiscard]] virtual std::string closing_text() const { return ""; }
+};
+
+// Machine, PEs, placement, cache mode, and how bytes are counted.
+std::string header_text(std::string_view kind, const Plan& plan, const View& view);
+
+// "±1.2%".
+std::string format_spread(double spread);
+
+// The keywords of a result's warnings, or why it has no figure.
+std::string remarks_on(const Result& result);
+
+}  // namespace xferbench
