@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+// The statistics of a comparison. They see only numbers: the logarithms of figures, one for each launch.
+namespace xferbench {
+
+struct Evidence {
+  std::vector<double> base;
+  std::vector<double> fresh;
+  double sample_noise = 0;  // stands in for the noise between launches where each side has only one
+};
+
+struct EstimateRules {
+  double error_rate = 0.05;  // of each interval, both sides together
+  bool paired = false;       // the n-th launches of the sides ran back to back
+  bool drifts = false;       // the sides may be one standard deviation apart however many launches they have
+};
+
+// fresh - base, and the interval that holds it.
+struct Estimate {
+  double change = 0;
+  double margin = 0;
+};
+
+// Estimates a family of like changes, whose members lend each other their experience of noise.
+std::vector<Estimate> estimate_changes(const std::vector<Evidence>& family, const EstimateRules& rules);
+
+// The mean without the highest and the lowest fifth, so that one disturbed launch in five moves nothing.
+double trimmed_mean(std::vector<double> values);
+
+// The t that Student's distribution exceeds in magnitude with probability `error_rate`.
+double student_critical_value(int degrees, double error_rate);
+
+}  // namespace xferbench
