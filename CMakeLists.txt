@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.20)
+project(xferbench VERSION 0.1.0 DESCRIPTION "Transfer bandwidth on NUMA and HBM machines" LANGUAGES CXX)
+
+option(XFERBENCH_TESTS "Build the tests" OFF)
+option(XFERBENCH_UNITY "Compile each folder as one unit, which parses the large headers once" ON)
+option(XFERBENCH_WERROR "Treat compiler warnings as errors" OFF)
+set(XFERBENCH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# An installed program must still find libraries that came from a module or from conda.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 sees an impossible overlap inside std::string's own concatenation.
+  add_compile_options(-Wno-restrict)
+endif()
+if(XFERBENCH_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(XFERBENCH_SANITIZE)
+  add_compile_options(-fsanitize=${XFERBENCH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${XFERBENCH_SANITIZE})
+endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI 3.0 REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+# Not by pkg-config: some distributions ship no file for libnuma, and conda-forge's for hwloc asks for libxml2's.
+function(import_library name header)
+  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${name}_LIBRARY ${name} REQUIRED)
+  add_library(${name}::${name} UNKNOWN IMPORTED)
+  set_target_properties(${name}::${name} PROPERTIES
+    IMPORTED_LOCATION ${${name}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+endfunction()
+import_library(hwloc hwloc.h)
+import_library(numa numaif.h)
+
+add_subdirectory(kernels)
+add_subdirectory(utils)
+add_subdirectory(perftest)
+add_subdirectory(packaging)
+
+if(XFERBENCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# Completion for xferbench. Commands, options and names come from the program itself.
+
+_xferbench_listed() {
+  "$1" list 2> /dev/null | awk -v title="$2" '/^[A-Z]/ { wanted = index($0, title) == 1; next } wanted && NF && !/unavailable/ { print $1 }'
+}
+
+_xferbench() {
+  local program=$1 word=$2 previous=$3 command=sweep names="" start=""
+  [[ ${COMP_WORDS[1]} == -* || $COMP_CWORD == 1 ]] || command=${COMP_WORDS[1]}
+  case $previous in
+    -t | --test-type) names="all $(_xferbench_listed "$program" Tests)" ;;
+    -d | --datatype) names="all $(_xferbench_listed "$program" Data)" ;;
+    --kernel) names="auto all $(_xferbench_listed "$program" Kernels)" ;;
+    --engine) names="all $(_xferbench_listed "$program" Engines)" ;;
+    --strategy) names="all $(_xferbench_listed "$program" Strategies)" ;;
+    -a | --analyse) names="none plot md html" ;;
+    --cache) names="cold hot" ;;
+    --memory-type) names="auto dram hbm" ;;
+    --metric) names="bw lat" ;;
+    --pages) names="auto small huge" ;;
+    --preset) names="lx2-case1 lx2-case2" ;;
+    *)
+      if [[ $word == -* ]]; then
+        names="--help $("$program" "$command" --help 2> /dev/null | grep -oE '^  -[-a-z]+(, -[-a-z]+)*' | tr , ' ')"
+      elif ((COMP_CWORD == 1)); then
+        names=$("$program" --help 2> /dev/null | awk '/^Commands/ { wanted = 1; next } !NF { wanted = 0 } wanted { print $1 }')
+      fi
+      ;;
+  esac
+  [[ $word != *,* ]] || start=${word%,*},
+  mapfile -t COMPREPLY < <(compgen -P "$start" -W "$names" -- "${word##*,}")
+}
+
+complete -o default -F _xferbench xferbench

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/kernel.hpp"
+#include "perftest/results/console.hpp"
+#include "utils/error.hpp"
+#include "utils/text.hpp"
+
+namespace xferbench {
+
+// One option, or a positional argument if its name has no dash.
+struct Option {
+  using Values = std::vector<std::string>;
+
+  std::string names;   // "-t,--test-type"
+  std::string values;  // "LIST", "MIN MAX", or nothing for a flag
+  std::string help;
+  std::function<void(const Values&)> apply;  // called in the order given, so that the last one wins
+  std::string variable = {};                 // the environment variable that stands in for it
+
+  [[nodiscard]] std::string usage() const {
+    return names.starts_with('-') ? join(split(names, ','), ", ") + " " + values : values;
+  }
+  [[nodiscard]] std::string full_help() const {
+    return help + (variable.empty() ? "" : " Also read from " + variable + ".");
+  }
+};
+
+struct OptionGroup {
+  std::string title;
+  std::vector<Option> options;
+
+  // For a command in which a shared option means something else.
+  void reword(std::string_view names, const std::string& help) {
+    for (Option& option : options) {
+      if (option.names == names) option.help = help;
+    }
+  }
+
+  // For a command that has no use for some.
+  OptionGroup without(std::initializer_list<std::string_view> names) && {
+    for (const std::string_view name : names)
+      std::erase_if(options, [&](const Option& option) { return option.names == name; });
+    return std::move(*this);
+  }
+};
+
+// What a command is run with.
+struct Invocation {
+  std::vector<std::string> arguments;
+  std::map<std::string, std::string> environment;  // the options' variables that took effect
+  Console& console;
+};
+
+struct Command {
+  std::string name;
+  std::string question;  // what it answers
+  std::vector<OptionGroup> groups;
+  std::vector<std::string> examples;
+  std::function<ExitStatus(const Invocation&)> run;
+};
+
+Command sweep_command(std::span<const Kernel> kernels);
+Command matrix_command(std::span<const Kernel> kernels);
+Command distribute_command(std::span<const Kernel> kernels);
+Command compare_command();
+Command ab_command();
+Command topo_command();
+Command doctor_command();
+Command list_command(std::span<const Kernel> kernels);
+
+}  // namespace xferbench

@@ -1,0 +1,54 @@
+#include "perftest/cli/help.hpp"
+
+#include "utils/table.hpp"
+#include "utils/text.hpp"
+
+namespace xferbench {
+namespace {
+
+constexpr std::size_t line_width = 100;
+constexpr std::size_t help_column = 30;
+
+std::string option_help(const Option& option) {
+  std::string line = "  " + option.usage();
+  std::string text;
+  const auto end_line = [&] {
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+    line.clear();
+  };
+  if (line.size() >= help_column - 1) end_line();
+  for (const std::string& word : split(option.full_help(), ' ')) {
+    if (line.size() + word.size() > line_width) end_line();
+    line.resize(std::max(line.size(), help_column), ' ');
+    line += word + " ";
+  }
+  end_line();
+  return text;
+}
+
+}  // namespace
+
+std::string overview_help(const std::vector<Command>& commands) {
+  Table table({{"", Table::Align::left}, {"", Table::Align::left}});
+  for (const Command& command : commands) table.add_row({command.name, command.question});
+  return fmt::format(
+      "xferbench measures transfer bandwidth between processes on NUMA and HBM machines.\n\n"
+      "Commands (each takes --help; the default is {}; --manual prints the man page):\n{}",
+      commands.front().name, table.text());
+}
+
+std::string command_help(const Command& command) {
+  std::string positionals;
+  std::string groups;
+  for (const OptionGroup& group : command.groups) {
+    groups += fmt::format("\n{}:\n", group.title);
+    for (const Option& option : group.options) {
+      if (!option.names.starts_with('-')) positionals += " " + option.values;
+      groups += option_help(option);
+    }
+  }
+  return fmt::format("Usage: xferbench {}{} [OPTIONS]\n{}\n{}\nExamples:\n  {}\n", command.name, positionals,
+                     command.question, groups, join(command.examples, "\n  "));
+}
+
+}  // namespace xferbench

@@ -1,0 +1,61 @@
+#include "perftest/cli/program.hpp"
+
+#include <new>
+
+#include "perftest/cli/launcher.hpp"
+#include "perftest/cli/measuring.hpp"
+#include "perftest/cli/parser.hpp"
+#include "perftest/cli/relay.hpp"
+#include "utils/stop_signal.hpp"
+
+namespace xferbench {
+namespace {
+
+// `is_spokesman` is false on all ranks of a job but the first. They all meet the same bad option, and one
+// that exited with its status could get the job killed before the first has said why.
+ExitStatus dispatch(Invocation& invocation, std::span<const Kernel> kernels, bool is_spokesman) {
+  try {
+    const std::vector<Command> commands{sweep_command(kernels),
+                                        matrix_command(kernels),
+                                        distribute_command(kernels),
+                                        compare_command(),
+                                        ab_command(),
+                                        topo_command(),
+                                        doctor_command(),
+                                        list_command(kernels)};
+    const Command* command = parse_command_line(commands, invocation);
+    return command == nullptr ? ExitStatus::done : command->run(invocation);
+  } catch (const LoneError&) {
+    throw;
+  } catch (const Error& error) {
+    if (!is_spokesman) return ExitStatus::done;
+    invocation.console.error(error.what());
+    return error.status();
+  }
+}
+
+}  // namespace
+
+int run_program(int argc, char** argv, std::span<const Kernel> kernels) {
+  Terminal terminal;
+  try {
+    ignore_write_signals();
+    const JobRank job = find_job_rank().value_or(JobRank{});
+    RelayConsole relay;
+    Invocation invocation{
+        {argv + 1, argv + argc}, {}, job.assignment ? static_cast<Console&>(relay) : terminal};
+    const ExitStatus status = dispatch(invocation, kernels, job.rank == 0);
+    if (job.assignment && job.rank == 0) send_notice(Notice::status, static_cast<int>(status));
+    if (terminal.write_failure() != 0)
+      fail("cannot write to stdout: {}.", errno_text(terminal.write_failure()));
+    return job.assignment ? 0 : static_cast<int>(status);
+  } catch (const std::bad_alloc&) {
+    terminal.error("out of memory.\nCheck `ulimit -v`, or ask for fewer points.");
+    return static_cast<int>(ExitStatus::refused);
+  } catch (const std::exception& error) {
+    terminal.error(error.what());
+    return static_cast<int>(ExitStatus::failed);
+  }
+}
+
+}  // namespace xferbench

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string_view>
+
+#include "perftest/results/console.hpp"
+
+// How the PEs talk to the xferbench that launched them. mpirun hides the terminal, reorders stdout against
+// stderr, mixes in its own text and complains of any exit status but 0. So everything goes as marked lines.
+namespace xferbench {
+
+// What a line can say besides PE 0's text. Each carries a number: a PE, or the exit status.
+enum class Notice : char { started = 'B', alive = 'A', left = 'L', silent = 'T', status = 'S' };
+
+void send_notice(Notice notice, int number);
+
+inline constexpr double seconds_between_notices = 1;
+
+// "PE 1 gave no sign of life for 60 s", and what to do.
+std::string silence_text(int pe, double timeout_seconds);
+
+class RelayConsole final : public Console {
+ public:
+  void write(Channel channel, std::string_view text) override;
+};
+
+class RelayReader {
+ public:
+  explicit RelayReader(Console& console) : console_(console) {}
+
+  // Passes a marked line on to the console. Returns false for any other line.
+  bool take(std::string_view line);
+
+  // Whether all PEs are running, and have heard of each other.
+  [[nodiscard]] bool has_started() const { return started_; }
+
+  // Absent until PE 0 has finished.
+  [[nodiscard]] std::optional<ExitStatus> status() const { return status_; }
+
+  // Lets time pass. Returns a PE that its neighbour has found silent, or whose own notices have stopped.
+  std::optional<int> find_silent_pe(double seconds, double timeout_seconds);
+
+ private:
+  Console& console_;
+  bool started_ = false;
+  std::optional<ExitStatus> status_;
+  std::optional<int> silent_pe_;
+  std::map<int, double> seconds_since_notice_;
+};
+
+}  // namespace xferbench

@@ -1,0 +1,5 @@
+#include "perftest/cli/program.hpp"
+
+int main(int argc, char** argv) {
+  return xferbench::run_program(argc, argv, xferbench::builtin_kernels());
+}
