@@ -1,0 +1,1 @@
+"""Pictures and reports from the files that xferbench writes. Nothing here computes a bandwidth."""

@@ -1,0 +1,1 @@
+"""Which pictures the data can show, and how they are drawn."""

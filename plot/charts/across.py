@@ -1,0 +1,116 @@
+"""Pictures that set series side by side, along each axis that varies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from plot import curves
+from plot.charts.shapes import BarChart, Chart, LineChart
+from plot.charts.sweep import size_line
+from plot.model import AXES, Series, grouped
+from plot.wording import axis_name, count_of, label_of, shown_axes, size_text, value_axis, varying_axes
+
+LEGEND_ENTRIES = 14
+
+
+def side_by_side(what: str, context: str, members: Sequence[tuple[str, Series]], remark: str = "") -> Chart:
+    """Lines by size, or bars if there is one size. At the largest block count that all have, or else each at its own."""
+    counts = [{point.blocks for point in series.points} for _, series in members]
+    common = set.intersection(*counts)
+    labelled = [
+        (
+            label if common else f"{label} ({count_of(max(own), 'block')})",
+            curves.curve(series, max(common or own)),
+        )
+        for (label, series), own in zip(members, counts)
+    ]
+    first = members[0][1]
+    sizes = {point.size_bytes for _, points in labelled for point in points}
+    notes = [
+        context,
+        count_of(max(common), "block") if common else "",
+        size_text(min(sizes)) if len(sizes) == 1 else "",
+        remark,
+    ]
+    name, title = (
+        f"by {what} {context}{' latency' if first.is_latency else ''}",
+        f"{'Latency' if first.is_latency else 'Bandwidth'} by {what}",
+    )
+    subtitle = "; ".join(filter(None, notes))
+    if len(sizes) > 1:
+        lines = [size_line(label, points) for label, points in labelled]
+        return LineChart(
+            name, title, subtitle, "Size of one transfer", value_axis(first), lines, y_is_log=first.is_latency
+        )
+    only = [points[0] for _, points in labelled]
+    return BarChart(
+        name,
+        title,
+        subtitle,
+        value_axis(first),
+        "",
+        [label for label, _ in labelled],
+        [point.value for point in only],
+        intervals=[point.quartiles or (point.value, point.value) for point in only],
+        horizontal=True,
+    )
+
+
+def groups_along(axis: str, sweeps: Sequence[Series]) -> list[list[Series]]:
+    """Series that differ in nothing but `axis`."""
+    return list(
+        grouped(
+            sweeps, lambda one: (one.metric, *(one.axes.get(other) for other in AXES if other != axis))
+        ).values()
+    )
+
+
+def along(axis: str, sweeps: Sequence[Series], shown: Sequence[str]) -> Iterator[Chart]:
+    for group in groups_along(axis, sweeps):
+        if len(group) < 2:
+            continue
+        no_effect = axis == "datatype" and group[0].moves_bytes
+        context = label_of(group[0].axes, [other for other in shown if other != axis])
+        for start in range(0, len(group), LEGEND_ENTRIES):
+            members = [
+                (one.axes.get(axis) or "(unnamed)", one) for one in group[start : start + LEGEND_ENTRIES]
+            ]
+            yield side_by_side(
+                axis_name(axis),
+                context,
+                members,
+                "the data type has no effect here, so differences are noise" if no_effect else "",
+            )
+
+
+def along_ub(series: Series, shown: Sequence[str]) -> Iterator[Chart]:
+    by_ub = list(grouped(series.points, lambda point: point.ub_kib).items())
+    if len(by_ub) < 2 or series.ignores_ub:
+        return
+    for start in range(0, len(by_ub), LEGEND_ENTRIES):
+        members = [
+            (f"{ub} KiB", replace(series, points=points))
+            for ub, points in by_ub[start : start + LEGEND_ENTRIES]
+        ]
+        yield side_by_side("UB size", label_of(series.axes, shown), members)
+
+
+def charts_across(sweeps: Sequence[Series]) -> list[Chart]:
+    """The first is the best overview."""
+    pooled = curves.pooled(sweeps)
+    varying = varying_axes(sweeps)
+    shown = shown_axes(sweeps)
+    charts: list[Chart] = []
+    for axis in sorted(varying, key=lambda axis: axis == "datatype"):
+        # Pooling can leave a value alone, such as `scalar` among kernels; then every series is drawn as it is.
+        leaves_some_alone = any(len(group) < 2 for group in groups_along(axis, pooled))
+        charts += along(axis, sweeps if leaves_some_alone else pooled, shown)
+    for group in grouped(pooled, lambda one: one.metric).values() if not charts else ():
+        if len(group) > 1:
+            charts.append(
+                side_by_side(
+                    "series", "", [(label_of(one.axes, varying), one) for one in group[:LEGEND_ENTRIES]]
+                )
+            )
+    return charts + [chart for series in pooled for chart in along_ub(series, shown)]

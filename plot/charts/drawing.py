@@ -1,0 +1,236 @@
+"""Charts into matplotlib figures. Margins are set in inches, which is several times faster than a layout engine."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import textwrap
+from typing import Any
+
+import matplotlib
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from plot.charts.shapes import BarChart, Chart, HeatMap, LineChart
+from plot.wording import figure_text, printable, size_text
+
+# Okabe and Ito's colours, which stay apart under colour-blindness. Markers and dashes differ as well.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "os^Dv"
+GREY = "#555555"
+CHARACTER_INCHES = 0.078
+STYLE = {
+    "text.parse_math": False,  # a dollar sign in a file's name is text
+    "text.usetex": False,
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e3e3e3",
+    "legend.frameon": False,
+    "figure.dpi": 110,
+}
+
+
+def shortened(text: str, letters: int = 40) -> str:
+    return printable(text if len(text) <= letters else f"{text[: letters // 2 - 1]}…{text[-letters // 2 :]}")
+
+
+def frame(
+    chart: Chart, size: tuple[float, float], left: float = 0.85, right: float = 0.3, bottom: float = 0.6
+) -> Any:
+    """Axes of `size` inches, with margins around them and the titles above."""
+    width = max(left + size[0] + right, 6.5)
+    subtitle = textwrap.wrap(printable(chart.subtitle), int((width - 0.4) / 0.07))[:3]
+    height = bottom + size[1] + 0.55 + 0.17 * len(subtitle)
+    figure = Figure(figsize=(width, height))
+    axes = figure.add_axes((left / width, bottom / height, size[0] / width, size[1] / height))
+    figure.text(
+        0.2 / width,
+        1 - 0.12 / height,
+        shortened(chart.title, int(width / 0.105)),
+        va="top",
+        size=11.5,
+        weight="bold",
+    )
+    figure.text(0.2 / width, 1 - 0.36 / height, "\n".join(subtitle), va="top", size=9, color=GREY)
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    return axes
+
+
+def add_scale(axes: Any, scale: Any, label: str) -> Any:
+    box, width = axes.get_position(), axes.figure.get_figwidth()
+    return axes.figure.colorbar(
+        scale, cax=axes.figure.add_axes((box.x1 + 0.2 / width, box.y0, 0.16 / width, box.height)), label=label
+    )
+
+
+def set_line_axes(axes: Any, chart: LineChart) -> None:
+    xs = sorted({x for line in chart.lines for x in line.x})
+    if chart.x_is_size:
+        axes.set_xscale("log", base=2)
+        low, high = math.floor(math.log2(xs[0])), math.ceil(math.log2(xs[-1]))
+        ticks = [2.0**power for power in range(high, low - 1, -math.ceil((high - low + 1) / 9))]
+        axes.set_xticks(ticks, [size_text(tick) for tick in ticks])
+        axes.xaxis.set_minor_locator(NullLocator())
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 4, 8, 10]))
+    if chart.y_is_log and all(y > 0 for line in chart.lines for y in line.y):
+        axes.set_yscale("log")
+        bottom, top = axes.get_ylim()
+        axes.yaxis.set_major_locator(
+            LogLocator(subs=(1, 2, 5) if top / bottom < 1000 else (1,)) if top / bottom > 8 else MaxNLocator()
+        )
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+        axes.yaxis.set_minor_locator(NullLocator())
+    else:
+        axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
+    axes.grid()
+
+
+def draw_lines(chart: LineChart) -> Any:
+    many = len(chart.lines) > len(COLOURS) and bool(chart.scale_label)
+    labels = [shortened(line.label) for line in chart.lines]
+    axes = frame(chart, (6.2, 3.4), right=1.1 if many else 0.8 + CHARACTER_INCHES * max(map(len, labels)))
+    ranks = [line.rank for line in chart.lines]
+    # Viridis without its palest end, which would vanish on white.
+    scale = ScalarMappable(
+        Normalize(min(ranks), max(ranks)),
+        ListedColormap([matplotlib.colormaps["viridis"](step) for step in range(235)]) if many else None,
+    )
+    drawn = []
+    for index, (line, marker) in enumerate(zip(chart.lines, itertools.cycle(MARKERS))):
+        colour = scale.to_rgba(line.rank) if many else COLOURS[index % len(COLOURS)]
+        dashes = "--" if index >= len(COLOURS) and not many else "-"
+        drawn += axes.plot(
+            line.x,
+            line.y,
+            color=colour,
+            linestyle=dashes,
+            marker="." if many else marker,
+            markersize=3 if many else 4.5,
+            linewidth=1 if many else 1.6,
+        )
+        if line.band:
+            axes.fill_between(
+                line.x, *zip(*line.band), color=colour, alpha=0.1 if many else 0.18, linewidth=0
+            )
+    set_line_axes(axes, chart)
+    for x, label in chart.marks:
+        axes.axvline(x, color=GREY, linestyle=":", linewidth=1.1)
+        axes.annotate(
+            label,
+            (x, 1),
+            xycoords=("data", "axes fraction"),
+            xytext=(0, 2),
+            textcoords="offset points",
+            ha="center",
+            size=8,
+            color=GREY,
+        )
+    if many:
+        add_scale(axes, scale, chart.scale_label).locator = MaxNLocator(integer=True)
+    else:
+        axes.legend(drawn, labels, loc="upper left", bbox_to_anchor=(1.01, 1))
+    return axes
+
+
+def draw_bars(chart: BarChart) -> Any:
+    labels = [shortened(label, 60) for label in chart.labels]
+    places = range(len(labels))
+    if chart.horizontal:
+        axes = frame(
+            chart,
+            (5.6, 0.3 * len(labels) + 0.3),
+            left=0.4 + CHARACTER_INCHES * max(map(len, labels)),
+            right=0.7,
+        )
+        bars = axes.barh(places, chart.values, height=0.7, color=COLOURS[0])
+        axes.set_yticks(places, labels)
+        axes.set_ylim(len(labels) - 0.4, -0.6)
+        for place, value, (low, high) in zip(
+            places, chart.values, chart.intervals or [(value, value) for value in chart.values]
+        ):
+            axes.hlines(place, low, high, color="black", linewidth=1.2)
+            axes.annotate(
+                figure_text(value),
+                (max(high, value, 0), place),
+                xytext=(4, 0),
+                textcoords="offset points",
+                va="center",
+            )
+    else:
+        axes = frame(chart, (6.8, 3.0), right=0.8)
+        bars = axes.bar(places, chart.values, width=0.8 if len(labels) <= 100 else 1, color=COLOURS[0])
+        step = math.ceil(len(labels) / 20)
+        axes.set_xticks(places[::step], labels[::step])
+    axes.grid(axis="x" if chart.horizontal else "y")
+    for index in chart.highlighted:
+        bars[index].set(facecolor=COLOURS[4], edgecolor=COLOURS[1], hatch="///", zorder=2)
+    if chart.reference:
+        value, label = chart.reference
+        axes.axhline(value, color=GREY, linestyle="--", linewidth=1)
+        axes.annotate(
+            label,
+            (1, value),
+            xycoords=("axes fraction", "data"),
+            xytext=(4, 0),
+            textcoords="offset points",
+            va="center",
+            color=GREY,
+        )
+    return axes
+
+
+def draw_heat_map(chart: HeatMap) -> Any:
+    columns, rows = len(chart.columns), len(chart.rows)
+    width, height = min(max(0.44 * columns, 4.2), 18), min(max(0.34 * rows, 2.2), 14)
+    axes = frame(chart, (width, height), left=1.05, right=1.2, bottom=0.8)
+    values = [[math.nan if value is None else value for value in row] for row in chart.values]
+    colours = "cividis_r" if chart.lower_is_better else "cividis"
+    image = axes.imshow(values, cmap=colours, aspect="auto", vmin=0, interpolation="nearest")
+    add_scale(axes, image, chart.scale_label)
+    across, down = math.ceil(0.42 * columns / width), math.ceil(0.2 * rows / height)
+    axes.set_xticks(range(0, columns, across), chart.columns[::across], size=8)
+    axes.set_yticks(range(0, rows, down), chart.rows[::down], size=8)
+    for row, column in itertools.product(range(rows), range(columns)) if across == down == 1 else ():
+        value = chart.values[row][column]
+        is_dark = value is not None and (image.norm(value) < 0.55) != chart.lower_is_better
+        axes.text(
+            column,
+            row,
+            "–" if value is None else figure_text(value),
+            ha="center",
+            va="center",
+            size=8 if columns > 9 else 10,
+            color="white" if is_dark else "black",
+        )
+    for _, pairs in itertools.groupby(enumerate(chart.outlined_columns), lambda pair: pair[1] - pair[0]):
+        run = [column for _, column in pairs]
+        axes.add_patch(
+            Rectangle(
+                (run[0] - 0.5, -0.5),
+                len(run),
+                rows,
+                fill=False,
+                edgecolor=COLOURS[1],
+                linewidth=2.5,
+                clip_on=False,
+                zorder=3,
+            )
+        )
+    return axes
+
+
+def draw(chart: Chart) -> Any:
+    """The figure. Its first axes hold the data."""
+    matplotlib.rcParams.update({key: value for key, value in STYLE.items() if key in matplotlib.rcParams})
+    if isinstance(chart, LineChart):
+        return draw_lines(chart).figure
+    if isinstance(chart, BarChart):
+        return draw_bars(chart).figure
+    assert isinstance(chart, HeatMap)
+    return draw_heat_map(chart).figure

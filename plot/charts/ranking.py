@@ -1,0 +1,63 @@
+"""The ranking of `distribute`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from plot.charts.shapes import BarChart, Chart
+from plot.model import Delivery, Point, Series, grouped
+from plot.wording import count_of, size_text
+
+MOST_BARS = 40
+
+
+@dataclass
+class Entry:
+    point: Point
+    delivery: Delivery
+    against_local: float | None
+
+    @property
+    def label(self) -> str:
+        delivery = self.delivery
+        name = "queue (CPU helpers)" if delivery.strategy == "queue" else delivery.strategy
+        return f"{name}, {delivery.buffers} × {size_text(delivery.tile_bytes)}" if delivery.buffers else name
+
+
+def rankings(series: Series) -> Iterator[list[Entry]]:
+    """One for each block count, fastest first."""
+    for points in grouped(series.points, lambda point: point.blocks).values():
+        delivered = [
+            (point, point.delivery)
+            for point in sorted(points, key=lambda point: point.value)
+            if point.delivery
+        ]
+        local = next((point.value for point, delivery in delivered if delivery.strategy == "local"), 0)
+        yield [
+            Entry(point, delivery, point.value / local if local else None) for point, delivery in delivered
+        ]
+
+
+def ranking_charts(series: Series) -> Iterator[Chart]:
+    for entries in rankings(series):
+        shown, first = entries[:MOST_BARS], entries[0].point
+        controls = [index for index, entry in enumerate(shown) if entry.delivery.strategy == "local"]
+        notes = [
+            f"{size_text(first.size_bytes)} to every PE, {count_of(first.blocks, 'block')} each",
+            series.axes.get("memory_type", ""),
+            "the control is hatched" if controls else "",
+            f"the best {MOST_BARS} of {len(entries)}" if len(entries) > MOST_BARS else "",
+        ]
+        yield BarChart(
+            f"{series.name} ranking {count_of(first.blocks, 'block')}",
+            "distribute: strategies, fastest first",
+            "; ".join(filter(None, notes)),
+            "Seconds until the slowest PE is done",
+            "",
+            [entry.label for entry in shown],
+            [entry.point.value for entry in shown],
+            highlighted=controls,
+            intervals=[entry.point.quartiles or (entry.point.value, entry.point.value) for entry in shown],
+            horizontal=True,
+        )

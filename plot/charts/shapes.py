@@ -1,0 +1,53 @@
+"""What a picture shows, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Chart:
+    name: str  # its file's, before it is made safe
+    title: str
+    subtitle: str
+    x_label: str
+    y_label: str
+
+
+@dataclass
+class Line:
+    label: str
+    x: Sequence[float]
+    y: Sequence[float]
+    band: Sequence[tuple[float, float]] = ()
+    rank: float = 0  # its place on the colour scale, where there are too many lines for a legend
+
+
+@dataclass
+class LineChart(Chart):
+    lines: list[Line]
+    x_is_size: bool = True
+    y_is_log: bool = False
+    scale_label: str = ""  # set where the lines have a natural order
+    marks: list[tuple[float, str]] = field(default_factory=list)
+
+
+@dataclass
+class BarChart(Chart):
+    labels: Sequence[str]
+    values: Sequence[float]
+    highlighted: Sequence[int] = ()
+    intervals: Sequence[tuple[float, float]] = ()
+    reference: tuple[float, str] | None = None
+    horizontal: bool = False
+
+
+@dataclass
+class HeatMap(Chart):
+    columns: Sequence[str]
+    rows: Sequence[str]
+    values: Sequence[Sequence[float | None]]
+    scale_label: str
+    outlined_columns: Sequence[int] = ()
+    lower_is_better: bool = False

@@ -1,0 +1,149 @@
+"""The command line of perf_data_process.py."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from plot.charts.pictures import Job, draw_all, file_stems
+from plot.files import write_whole
+from plot.model import InputError
+from plot.reading.folder import Reading, read_files, result_files
+from plot.report.as_html import page
+from plot.report.as_markdown import markdown
+from plot.report.blocks import pictures_in, without_pictures
+from plot.report.outline import outline
+from plot.wording import count_of, printable
+
+EXAMPLES = """examples:
+  %(prog)s -d output --html
+  %(prog)s -c output/put_float_0.csv -s 1 8 32 --format svg
+"""
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description="Draws pictures and writes reports from the results of xferbench or mte_perftest.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("-d", "--dir", type=Path, help="a folder of results, with its subfolders (default: output)")
+    add("-c", "--csv-path", type=Path, nargs="+", action="extend", metavar="FILE", help="CSV or JSON files")
+    add("-u", "--ubsize", type=int, nargs="+", metavar="N", help="only these UB sizes, in KiB")
+    add("-s", "--coresize", type=int, nargs="+", metavar="N", help="only these block counts")
+    add("--launch", nargs="+", default=[], metavar="ID", help="only the series of these launches")
+    add("-o", "--output-dir", type=Path, metavar="DIR", help="where to write (default: beside the results)")
+    add("--no-plot", action="store_true", help="draw nothing")
+    add("--no-markdown", action="store_true", help="do not write performance_report.md")
+    add("--html", action="store_true", help="also write report.html, with its pictures inside")
+    add(
+        "--format",
+        type=str.lower,
+        choices=["png", "svg", "pdf"],
+        default="png",
+        help="of the pictures (default: png)",
+    )
+    return parser.parse_args(arguments)
+
+
+def say(label: str, text: str) -> None:
+    print(f"{label}: {printable(text)}{'' if text.endswith('?') else '.'}", file=sys.stderr)
+
+
+def read(options: argparse.Namespace) -> tuple[Reading, Path]:
+    """What was read, and the folder that holds it."""
+    named = options.csv_path or []
+    folder = options.dir or (None if named else Path("output"))
+    if folder and not folder.is_dir():
+        raise InputError(f"{folder} is not a folder; name one with -d, or a file with -c")
+    paths = list(dict.fromkeys([*named, *(result_files(folder) if folder else [])]))
+    if not paths:
+        raise InputError(
+            f"{folder} holds no CSV or JSON file; run xferbench first, or name another folder with -d"
+        )
+    root = folder or Path(os.path.commonpath([path.absolute().parent for path in paths]))
+    return read_files(paths, root, options.launch, named=not folder), root
+
+
+def keep_chosen(reading: Reading, flag: str, field: str, chosen: Sequence[int] | None) -> None:
+    if not chosen or not reading.series:
+        return
+    present = {getattr(point, field) for one in reading.series for point in one.points}
+    absent = f"{flag}: no point has {', '.join(str(value) for value in chosen if value not in present)}"
+    if present.isdisjoint(chosen):
+        raise InputError(f"{absent}; choose from {', '.join(map(str, sorted(present)))}")
+    if not present.issuperset(chosen):
+        say("note", absent)
+    for one in reading.series:
+        one.points = [point for point in one.points if getattr(point, field) in chosen]
+    reading.series = [one for one in reading.series if one.points]
+
+
+def write(reading: Reading, options: argparse.Namespace, folder: Path) -> None:
+    blocks = outline(reading)
+    if options.no_plot:
+        blocks = without_pictures(blocks)
+    pictures = pictures_in(blocks)
+    page_format = "png" if options.format == "pdf" else options.format  # a page cannot show a PDF
+    formats = dict.fromkeys([options.format, *([page_format] if options.html else [])])
+    for picture, stem in zip(pictures, file_stems([picture.chart for picture in pictures])):
+        picture.stem = stem
+    (folder / "picture" if pictures else folder).mkdir(parents=True, exist_ok=True)
+    if pictures:
+        draw_all(
+            [
+                Job(one.chart, [folder / "picture" / f"{one.stem}.{ending}" for ending in formats])
+                for one in pictures
+            ]
+        )
+        print(f"Drew {count_of(len(pictures), 'picture')} in {printable(str(folder / 'picture'))}")
+    elif not options.no_plot:
+        say("note", "there is nothing to draw: a picture needs several sizes, block counts or series")
+    reports = {} if options.no_markdown else {"performance_report.md": markdown(blocks, options.format)}
+    if options.html:
+        reports["report.html"] = page(blocks, folder / "picture", page_format)
+    for name, pieces in reports.items():
+        write_whole(folder / name, (piece.encode() for piece in pieces))
+        print(f"Wrote {printable(str(folder / name))}")
+
+
+def run(options: argparse.Namespace) -> int:
+    reading, root = read(options)
+    for note in reading.notes:
+        say("note", note)
+    for error in reading.errors:
+        say("error", error)
+    keep_chosen(reading, "--ubsize", "ub_kib", options.ubsize)
+    keep_chosen(reading, "--coresize", "blocks", options.coresize)
+    if not reading.series and not reading.comparisons:
+        if not reading.errors:
+            say("error", f"{root} holds no results to draw")
+        return 2
+    launches = {one.launch.id for one in reading.series if one.launch}
+    if len(launches) > 1:
+        say(
+            "note",
+            f"took the series of {len(launches)} launches; the report lists them, and --launch ID picks some",
+        )
+    write(reading, options, options.output_dir or root)
+    return 2 if reading.errors else 0
+
+
+def main(arguments: Sequence[str]) -> int:
+    try:
+        return run(parse(arguments))
+    except InputError as error:
+        say("error", str(error))
+        return 2
+    except OSError as error:
+        say(
+            "error",
+            f"cannot write {error.filename or 'the results'}: {error.strerror}; choose another folder with -o",
+        )
+        return 1
+    except KeyboardInterrupt:
+        return 130

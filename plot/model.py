@@ -1,0 +1,134 @@
+"""What the readers produce, and everything else works from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+# The axes that tell series apart. `source` is what else does: a subfolder, or a prefix of the file's name.
+AXES = ("test", "datatype", "cache", "kernel", "engine", "memory_type", "batch", "pe", "source")
+MOST_POINTS = 1_000_000
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+class InputError(Exception):
+    """A file that is broken or ambiguous. The message gives the line, if there is one, and the cause."""
+
+
+@dataclass(frozen=True)
+class Route:
+    cpu_node: int
+    src_node: int
+    dst_node: int
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """How a point of `distribute` got the buffer to every PE."""
+
+    strategy: str
+    tile_bytes: int
+    buffers: int
+    gb_per_s: float | None
+    waiting_seconds: float | None
+    memory_bytes: float | None
+    slowest_pe: float | None
+
+
+@dataclass(frozen=True)
+class Point:
+    """A verified point. `value` is GB/s of one PE, one way, nanoseconds in a latency series, or seconds in a distribution."""
+
+    size_bytes: int
+    blocks: int
+    value: float
+    ub_kib: int = 16
+    quartiles: tuple[float, float] | None = None
+    total: float | None = None
+    p99_ns: float | None = None
+    core_times_us: tuple[float, ...] = ()
+    cpus: tuple[int, ...] = ()
+    kernel_used: str = ""
+    warnings: tuple[str, ...] = ()
+    route: Route | None = None
+    submit_ns: float | None = None
+    submitter_free_share: float | None = None
+    delivery: Delivery | None = None
+
+    @property
+    def noisy(self) -> bool:
+        return any(warning.startswith("noisy") for warning in self.warnings)
+
+
+@dataclass(frozen=True)
+class Launch:
+    id: str
+    started: str
+    command: str
+    facts: tuple[tuple[str, str], ...]
+    cache_bytes: tuple[tuple[int, int], ...]  # by level
+
+
+@dataclass
+class Series:
+    """Points that differ only in size, blocks and UB size, or in a matrix also in their route."""
+
+    name: str
+    kind: str
+    metric: str
+    axes: dict[str, str]
+    points: list[Point] = field(default_factory=list)
+    launch: Launch | None = None
+    node_kinds: dict[int, str] = field(default_factory=dict)
+    findings: tuple[str, ...] = ()
+    gaps: list[str] = field(default_factory=list)  # for each point without a figure, its status and reason
+
+    @property
+    def is_latency(self) -> bool:
+        return self.metric == "lat"
+
+    @property
+    def unit(self) -> str:
+        return "ns" if self.is_latency else "GB/s"
+
+    @property
+    def moves_bytes(self) -> bool:
+        """Whether the data type is known to have no effect. A CSV alone does not tell."""
+        return self.launch is not None and self.axes["kernel"] != "scalar" and self.axes["engine"] != "mpi"
+
+    @property
+    def ignores_ub(self) -> bool:
+        return self.launch is not None and self.axes["kernel"] != "staged"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    name: str
+    series: str
+    size_bytes: int
+    blocks: int
+    unit: str
+    base: float
+    new: float
+    change: float
+    interval: tuple[float, float]
+    verdict: str
+
+
+@dataclass
+class Comparison:
+    name: str
+    new_launches: tuple[str, ...]
+    findings: tuple[str, ...]
+    points: list[Judgement]  # worst first
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """In order of first appearance."""
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups

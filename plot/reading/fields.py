@@ -1,0 +1,113 @@
+"""JSON whose every field is checked as it is read."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Any
+
+from plot.model import InputError
+
+FORMAT = 1
+MOST_DEPTH = 32
+
+
+class Fields:
+    """A JSON object, and where in the document it stands."""
+
+    def __init__(self, values: object, where: str = "") -> None:
+        if not isinstance(values, dict):
+            raise InputError(f"{where.rstrip('.') or 'the document'} is not an object")
+        self.values: dict[str, Any] = values
+        self.where = where
+
+    def has(self, key: str) -> bool:
+        return self.values.get(key) is not None
+
+    def wrong(self, key: str, wanted: str) -> InputError:
+        return InputError(f"{self.where}{key} is {f'not {wanted}' if self.has(key) else 'missing'}")
+
+    def text(self, key: str, default: str | None = None) -> str:
+        value = self.values[key] if self.has(key) else default
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if not isinstance(value, (str, int)):
+            raise self.wrong(key, "text")
+        return str(value).strip()
+
+    def checked_number(self, key: str, value: object) -> float:
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, (int, float))
+            or not 0 <= value < 2**64
+            or math.isnan(value)
+        ):
+            raise self.wrong(key, "a number of zero or more")
+        return float(value)
+
+    def number(self, key: str) -> float:
+        return self.checked_number(key, self.values.get(key))
+
+    def optional_number(self, key: str) -> float | None:
+        return self.number(key) if self.has(key) else None
+
+    def whole(self, key: str, least: int = 0) -> int:
+        value = self.number(key)
+        if not value.is_integer() or value < least:
+            raise self.wrong(key, f"a whole number from {least}")
+        return int(value)
+
+    def items(self, key: str) -> list[Any]:
+        """A missing list is an empty one."""
+        values = self.values[key] if self.has(key) else []
+        if not isinstance(values, list):
+            raise self.wrong(key, "a list")
+        return values
+
+    def numbers(self, key: str) -> list[float]:
+        return [self.checked_number(key, value) for value in self.items(key)]
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        return tuple(map(str, self.items(key)))
+
+    def child(self, key: str) -> Fields:
+        return Fields(self.values[key] if self.has(key) else {}, f"{self.where}{key}.")
+
+    def children(self, key: str) -> list[Fields]:
+        return [Fields(value, f"{self.where}{key}[{index}].") for index, value in enumerate(self.items(key))]
+
+
+def is_too_deep(document: object) -> bool:
+    level = [document]
+    for _ in range(MOST_DEPTH):
+        inside = (
+            value.values() if isinstance(value, dict) else value
+            for value in level
+            if isinstance(value, (dict, list))
+        )
+        level = [value for values in inside for value in values if isinstance(value, (dict, list))]
+    return bool(level)
+
+
+def parse_document(text: str) -> Fields | None:
+    """None for sound JSON that is not xferbench's."""
+    too_deep = InputError(f"it nests over the limit of {MOST_DEPTH} deep")
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"line {error.lineno}: it is not valid JSON ({error.msg}); is it cut off?"
+        ) from error
+    except RecursionError as error:
+        raise too_deep from error
+    except ValueError as error:
+        raise InputError("it holds a number that is too long") from error
+    if is_too_deep(document):
+        raise too_deep
+    if not isinstance(document, dict) or not isinstance(document.get("format"), (int, float)):
+        return None
+    if document["format"] > FORMAT:
+        raise InputError(
+            f"it has format {document['format']}, and this version reads format {FORMAT}; use a newer xferbench"
+        )
+    return Fields(document)

@@ -1,0 +1,172 @@
+"""A CSV alone, ours or mte_perftest's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import TypeVar
+
+from plot.model import AXES, Delivery, InputError, Point, Route, Series
+from plot.reading import cells
+from plot.reading.table import Table, find_table
+
+FILE_NAME = re.compile(
+    r"(?:(.*?)_)??((?:bi_)?(?:put|get)(?:_signal)?|read|write)_([a-z]+[0-9]*)_([0-9]+)(.*)", re.I
+)
+Value = TypeVar("Value")
+
+
+class RowError(InputError):
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(f"line {line}: {cause}")
+        self.line = line
+
+
+def axes_from_path(name: PurePath) -> dict[str, str]:
+    """What a file's name and its folders say of it."""
+    axes = {}
+    others = []
+    for part in name.parts[:-1]:
+        axis, _, value = part.partition("=")
+        if axis in AXES and value:
+            axes[axis] = value
+        else:
+            others.append(part)
+    if match := FILE_NAME.fullmatch(name.stem):
+        axes.update(test=match[2].lower(), datatype=match[3].lower(), pe=match[4])
+        others += [extra.strip(" _-") for extra in (match[1], match[5]) if extra and extra != "lat"]
+    else:
+        axes["test"] = name.stem
+    return {**axes, "source": "/".join(others)}
+
+
+class Row:
+    def __init__(self, table: Table, line: int, texts: list[str], decimal_mark: str) -> None:
+        self.table, self.line, self.texts, self.decimal_mark = table, line, texts, decimal_mark
+
+    def read(self, index: int, parse: Callable[[str, str], Value]) -> Value:
+        title = self.table.titles[index] if index < len(self.table.titles) else f"column {index + 1}"
+        if index >= len(self.texts):
+            raise RowError(self.line, f"the row ends before {title}; is the file cut off?")
+        try:
+            return parse(self.texts[index], self.decimal_mark)
+        except ValueError as error:
+            raise RowError(self.line, f"{title} '{self.texts[index][:40]}' {error}") from error
+
+    def figure(self, role: str) -> float | None:
+        return self.read(self.table.columns[role], cells.number) if role in self.table.columns else None
+
+    def whole(self, role: str) -> int:
+        return self.read(self.table.columns[role], cells.whole_number)
+
+    def word(self, role: str) -> str:
+        return (
+            self.read(self.table.columns[role], lambda text, _: text.lower())
+            if role in self.table.columns
+            else ""
+        )
+
+    def core_times(self) -> tuple[float, ...]:
+        """mte_perftest gives the further cores no titles."""
+        indexes = [*self.table.core_columns, *range(len(self.table.titles), len(self.texts))]
+        return tuple(
+            self.read(index, cells.number)
+            for index in indexes
+            if index < len(self.texts) and self.texts[index]
+        )
+
+    def delivery(self) -> Delivery:
+        tile_bytes, buffers = (self.whole(role) if self.word(role) else 0 for role in ("tile", "buffers"))
+        figures = map(self.figure, ("delivered", "waiting", "memory", "slowestpe"))
+        return Delivery(self.word("strategy"), tile_bytes, buffers, *figures)
+
+    def adds_up(self, point: Point) -> bool:
+        """Whether size, blocks and time give the bandwidth, allowing for tools that count both ways."""
+        moved = point.value * (self.figure("time") or 0) * 1000
+        return any(0.9 < moved / (ways * point.size_bytes * point.blocks) < 1.1 for ways in (1, 2))
+
+    def point(self) -> Point:
+        columns = self.table.columns
+        size_bytes, blocks = self.whole("size"), self.whole("blocks")
+        if size_bytes == 0 or blocks == 0:
+            raise RowError(self.line, "the size and the blocks must be above zero")
+        figures = {
+            role: self.figure(role) for role in ("gb_per_s", "latency", "seconds", "gib_per_s", "time")
+        }
+        times = self.core_times()
+        point = Point(
+            size_bytes,
+            blocks,
+            figures["gb_per_s"]
+            or figures["latency"]
+            or figures["seconds"]
+            or (figures["gib_per_s"] or 0) * 2**30 / 1e9,
+            self.whole("ub") if "ub" in columns else 16,
+            p99_ns=self.figure("p99"),
+            core_times_us=times if len(times) == blocks else (),
+            route=Route(*map(self.whole, ("cpunode", "srcnode", "dstnode")))
+            if is_matrix(self.table)
+            else None,
+            delivery=self.delivery() if "strategy" in columns else None,
+        )
+        if len(self.texts) > len(self.table.titles) and len(times) != blocks and not self.adds_up(point):
+            raise RowError(
+                self.line, "the row has too many cells; numbers with a comma in them must be quoted"
+            )
+        return point
+
+
+def is_matrix(table: Table) -> bool:
+    return all(role in table.columns for role in ("cpunode", "srcnode", "dstnode"))
+
+
+def read_rows(table: Table) -> list[tuple[Row, Point]]:
+    """One decimal mark holds for the whole file. Where both would do, the rows' own arithmetic decides."""
+    readings, errors = [], []
+    for mark in ".,":
+        try:
+            rows = [Row(table, line, texts, mark) for line, texts in table.rows]
+            readings.append([(row, row.point()) for row in rows])
+        except RowError as error:
+            errors.append(error)
+    if not readings:
+        raise max(errors, key=lambda error: error.line)
+    differing = [first[0] for first, last in zip(readings[0], readings[-1]) if first[1] != last[1]]
+    if not differing:
+        return readings[0]
+    sound = [reading for reading in readings if all(row.adds_up(point) for row, point in reading)]
+    if len(sound) == 1:
+        return sound[0]
+    cell = next(text for text in differing[0].texts if re.search("[0-9][.,][0-9]", text))
+    raise RowError(
+        differing[0].line,
+        f"'{cell}' may hold a decimal mark or a thousands separator; save it with four decimals or more",
+    )
+
+
+def series_from_csv(text: str, name: PurePath) -> list[Series]:
+    table = find_table(text)
+    named = axes_from_path(name)
+    kind, metric = "matrix" if is_matrix(table) else "sweep", "lat" if "latency" in table.columns else "bw"
+    kind = "distribute" if "strategy" in table.columns else kind
+    found: dict[tuple[str, ...], Series] = {}
+    seen: dict[object, tuple[int, Point]] = {}
+    for row, point in read_rows(table):
+        axes = {**named, **{axis: row.word(axis) for axis in AXES if axis in table.columns}}
+        key = tuple(axes.values())
+        line, earlier = seen.setdefault(
+            (key, point.size_bytes, point.blocks, point.ub_kib, point.route, point.delivery),
+            (row.line, point),
+        )
+        if earlier.value != point.value:
+            raise RowError(row.line, f"line {line} has the same point with another figure; keep one of them")
+        if line != row.line:
+            continue
+        series = found.setdefault(key, Series(str(name.with_suffix("")), kind, metric, axes))
+        series.points.append(point)
+        if point.route:
+            series.node_kinds.update(
+                {point.route.src_node: row.word("srckind"), point.route.dst_node: row.word("dstkind")}
+            )
+    return list(found.values())

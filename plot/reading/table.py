@@ -1,0 +1,98 @@
+"""Finds the header and the rows of a CSV, whatever its delimiter and its order of columns."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from plot.model import MOST_POINTS, InputError
+from plot.reading.cells import clean
+
+# Titles in lower case and without punctuation, so that every spelling of one meets here.
+COLUMNS = {
+    "size": "datasize(b|bytes)?",
+    "blocks": "blocks",
+    "ub": "ubsize(ki?b)?",
+    "gb_per_s": "bandwidthgbp?s(1000)?",
+    "gib_per_s": "bandwidthgibp?s(1024)?",
+    "time": "coremaxtime[uμ]s",
+    "latency": "latencyns",
+    "p99": "latencyp99ns",
+    "tile": "tileb",
+    "delivered": "deliveredgbs(1000)?",
+    "waiting": "waitings",
+    "memory": "memoryb",
+    "memory_type": "memorytype",
+    **{name: name for name in ("strategy", "buffers", "seconds", "slowestpe")},
+    **{name: name for name in ("test", "datatype", "cache", "kernel", "engine", "batch")},
+    **{name: name for name in ("cpunode", "srcnode", "dstnode", "srckind", "dstkind")},
+}
+CORE_COLUMN = re.compile("singlecoretime([0-9]{0,4})[uμ]s")
+FIGURES = ("gb_per_s", "gib_per_s", "latency", "seconds")
+
+
+@dataclass
+class Table:
+    titles: list[str]
+    columns: dict[str, int]
+    core_columns: list[int]  # in block order
+    rows: list[tuple[int, list[str]]]  # with their line numbers
+
+
+def plain(title: str) -> str:
+    return re.sub(r"[\W_]", "", title.lower())
+
+
+def role_of(title: str) -> str | None:
+    return next((role for role, pattern in COLUMNS.items() if re.fullmatch(pattern, plain(title))), None)
+
+
+def rows_of(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Rows that hold something, without their empty last cells."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            cells = [clean(cell) for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num}: {error}") from error
+
+
+def table_under(line: int, titles: list[str], rest: Iterator[tuple[int, list[str]]]) -> Table:
+    columns: dict[str, int] = {}
+    for index, title in enumerate(titles):
+        role = role_of(title)
+        if role and columns.setdefault(role, index) != index:
+            raise InputError(f"line {line}: two columns are called {title}; remove one")
+    if not any(role in columns for role in FIGURES):
+        raise InputError(f"line {line}: there is no column Bandwidth/GB/s or Latency/ns")
+    if "blocks" not in columns:
+        raise InputError(f"line {line}: there is no column Blocks")
+    matches = [(CORE_COLUMN.fullmatch(plain(title)), index) for index, title in enumerate(titles)]
+    cores = sorted((int(match[1] or 0), index) for match, index in matches if match)
+    rows = [
+        row
+        for row in itertools.islice(rest, MOST_POINTS + 1)
+        if row[1] != titles and not row[1][0].startswith("#")
+    ]
+    if len(rows) > MOST_POINTS:
+        raise InputError("it is over the limit of a million points")
+    if not rows:
+        raise InputError(f"line {line}: the header has no rows under it")
+    return Table(titles, columns, [index for _, index in cores], rows)
+
+
+def find_table(text: str) -> Table:
+    for delimiter in ",;\t|":
+        rows = rows_of(text, delimiter)
+        for line, titles in itertools.islice(rows, 200):
+            if len(titles) > 1 and any(role_of(title) == "size" for title in titles):
+                return table_under(line, titles, rows)
+    raise InputError("line 1: no header with the column DataSize/B follows; is this a result of xferbench?")

@@ -1,0 +1,1 @@
+"""The report: its findings, its outline, and its Markdown and HTML."""

@@ -1,0 +1,83 @@
+"""A report as one HTML file that needs nothing else."""
+
+from __future__ import annotations
+
+import base64
+import html
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from plot.report.blocks import Block, Bullets, Code, Fold, Heading, Paragraph, Picture, Table
+from plot.wording import printable
+
+HEAD = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>Transfer performance</title>
+<style>
+body { font: 15px/1.5 system-ui, sans-serif; color: #1b1b1b; background: #fff; max-width: 62rem; margin: 2rem auto;
+       padding: 0 1rem; overflow-wrap: break-word; }
+h2 { margin-top: 2rem; border-bottom: 1px solid #ccc; }
+img { display: block; max-width: 100%; margin: 1rem 0; }
+.table { overflow-x: auto; margin: 1rem 0; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .2rem .7rem; text-align: right; border-bottom: 1px solid #e3e3e3; }
+th { border-bottom-color: #777; }
+.left { text-align: left; }
+pre { background: #f4f4f4; padding: .6rem .8rem; white-space: pre-wrap; }
+summary { cursor: pointer; padding: .2rem 0; }
+details[open] > summary { font-weight: 600; }
+</style>
+</head>
+<body>
+"""
+MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
+
+
+def escaped(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def table_html(table: Table) -> str:
+    columns = [(index, ' class="left"' if left else "") for index, left in table.columns()]
+
+    def row_html(tag: str, row: Sequence[str]) -> str:
+        return (
+            "<tr>"
+            + "".join(f"<{tag}{style}>{escaped(row[index])}</{tag}>" for index, style in columns)
+            + "</tr>\n"
+        )
+
+    rows = "".join(row_html("td", row) for row in table.rows)
+    return f'<div class="table"><table>\n{row_html("th", table.titles)}{rows}</table></div>\n'
+
+
+def body(blocks: Sequence[Block], pictures: Path, picture_format: str) -> Iterator[str]:
+    few_folds = sum(isinstance(block, Fold) for block in blocks) <= 4
+    for block in blocks:
+        if isinstance(block, Heading):
+            yield f"<h{block.level}>{escaped(block.text)}</h{block.level}>\n"
+        elif isinstance(block, Paragraph):
+            yield f"<p>{escaped(block.text)}</p>\n"
+        elif isinstance(block, Bullets):
+            yield "<ul>\n" + "".join(f"<li>{escaped(item)}</li>\n" for item in block.items) + "</ul>\n"
+        elif isinstance(block, Code):
+            yield f"<pre>{escaped(block.text)}</pre>\n"
+        elif isinstance(block, Table):
+            yield table_html(block)
+        elif isinstance(block, Picture):
+            data = base64.b64encode((pictures / f"{block.stem}.{picture_format}").read_bytes()).decode()
+            yield f'<img alt="{escaped(block.chart.title)}" src="data:{MEDIA_TYPES[picture_format]};base64,{data}">\n'
+        elif isinstance(block, Fold):
+            yield f"<details{' open' if few_folds else ''}><summary>{escaped(block.title)}</summary>\n"
+            yield from body(block.blocks, pictures, picture_format)
+            yield "</details>\n"
+
+
+def page(blocks: Sequence[Block], pictures: Path, picture_format: str) -> Iterator[str]:
+    yield HEAD
+    yield from body(blocks, pictures, picture_format)
+    yield "</body>\n</html>\n"

@@ -1,0 +1,88 @@
+"""The parts of a report. All their text is plain; each format escapes it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Union
+
+from plot.charts.shapes import Chart
+
+
+@dataclass
+class Heading:
+    level: int
+    text: str
+
+
+@dataclass
+class Paragraph:
+    text: str
+
+
+@dataclass
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass
+class Code:
+    text: str
+
+
+@dataclass
+class Table:
+    titles: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    left_aligned: Sequence[str] = ()  # titles, besides the first
+
+    def columns(self) -> list[tuple[int, bool]]:
+        """The index of each column that holds something, and whether it is aligned left."""
+        return [
+            (index, index == 0 or title in self.left_aligned)
+            for index, title in enumerate(self.titles)
+            if any(row[index] for row in self.rows)
+        ]
+
+
+@dataclass
+class Picture:
+    chart: Chart
+    stem: str = ""  # set once it has a file
+
+
+@dataclass
+class Fold:
+    """Detail that a page shows on request."""
+
+    title: str
+    blocks: list[Block]
+
+
+Block = Union[Heading, Paragraph, Bullets, Code, Table, Picture, Fold]
+
+
+def pictures_in(blocks: Sequence[Block]) -> list[Picture]:
+    pictures = []
+    for block in blocks:
+        if isinstance(block, Fold):
+            pictures += pictures_in(block.blocks)
+        elif isinstance(block, Picture):
+            pictures.append(block)
+    return pictures
+
+
+def without_pictures(blocks: Sequence[Block]) -> list[Block]:
+    """Also drops the headings that this leaves with nothing under them."""
+    kept = [
+        Fold(block.title, without_pictures(block.blocks)) if isinstance(block, Fold) else block
+        for block in blocks
+        if not isinstance(block, Picture)
+    ]
+    return [
+        block
+        for block, following in zip(kept, [*kept[1:], Heading(2, "")])
+        if not (
+            isinstance(block, Heading) and isinstance(following, Heading) and block.level >= following.level
+        )
+    ]

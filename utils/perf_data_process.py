@@ -1,0 +1,1 @@
+../plot/perf_data_process.py
