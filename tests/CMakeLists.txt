@@ -1,0 +1,54 @@
+find_package(GTest REQUIRED)
+set(XFERBENCH_TEST_PYTHON python3 CACHE STRING "A Python with pytest, matplotlib and jsonschema")
+
+# xferbench with a few more kernels, each wrong or slow in a known way.
+add_executable(xferbench-rigged support/rigged.cpp)
+target_link_libraries(xferbench-rigged PRIVATE xferbench_perftest numa::numa)
+add_executable(deny-syscall support/deny_syscall.cpp)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit-tests ${unit_sources})
+target_link_libraries(unit-tests PRIVATE xferbench_perftest hwloc::hwloc GTest::gmock GTest::gtest_main)
+# Test bodies gain nothing from optimisation, and compile three times as fast without it.
+target_compile_options(unit-tests PRIVATE -O0)
+set_target_properties(unit-tests PROPERTIES UNITY_BUILD ${XFERBENCH_UNITY} UNITY_BUILD_BATCH_SIZE 6)
+add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
+
+add_executable(engine-conformance conformance/engines.cpp)
+target_link_libraries(engine-conformance PRIVATE xferbench_perftest GTest::gtest)
+target_compile_options(engine-conformance PRIVATE -O0)
+
+# ThreadSanitizer goes with no other sanitizer, and needs addresses that are not randomised too widely.
+if(NOT XFERBENCH_SANITIZE)
+  add_executable(queue-threads threads/queue_test.cpp ${PROJECT_SOURCE_DIR}/perftest/engine/cpu_drainer.cpp)
+  target_include_directories(queue-threads PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(queue-threads PRIVATE -O1 -g1 -fsanitize=thread)
+  target_link_options(queue-threads PRIVATE -fsanitize=thread)
+  target_link_libraries(queue-threads PRIVATE fmt::fmt GTest::gtest_main)
+  add_test(NAME threads.queue COMMAND setarch -R $<TARGET_FILE:queue-threads> --gtest_brief=1)
+endif()
+
+# One CTest entry for each file, labelled by its folder.
+file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(file IN LISTS python_tests)
+  string(REGEX MATCH "^(.*)/test_(.*)\\.py$" matched ${file})
+  set(name ${CMAKE_MATCH_1}.${CMAKE_MATCH_2})
+  add_test(NAME ${name} COMMAND ${XFERBENCH_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider tests/${file}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  # Open MPI never frees some of its memory, so leaks are looked for in the unit tests only.
+  set_tests_properties(${name} PROPERTIES LABELS ${CMAKE_MATCH_1} TIMEOUT 900
+    ENVIRONMENT "XFERBENCH_BUILD=${PROJECT_BINARY_DIR};ASAN_OPTIONS=detect_leaks=0")
+endforeach()
+# It looks for leftovers in /dev/shm, which other tests would add to.
+set_tests_properties(faults.interruptions PROPERTIES RUN_SERIAL ON)
+
+# The benchmarks build their own helpers. Building them here as well keeps them compiling and linted.
+add_library(slow-memcpy MODULE ${PROJECT_SOURCE_DIR}/benchmarks/slow_memcpy.cpp)
+add_executable(bare-put ${PROJECT_SOURCE_DIR}/benchmarks/bare_put.cpp)
+target_link_libraries(bare-put PRIVATE MPI::MPI_CXX)
+
+# Needs Clang, and XFERBENCH_SANITIZE=fuzzer-no-link,address,undefined.
+if(XFERBENCH_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz-parsers fuzz/parsers.cpp)
+  target_link_libraries(fuzz-parsers PRIVATE xferbench_perftest -fsanitize=fuzzer)
+endif()

@@ -1,0 +1,107 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from harness import CONFORMANCE, MPIRUN, QUICK, ROOT, XFERBENCH, assert_refused, run
+
+HOSTS = ["--hosts", "hosta,hostb"]
+OWN_JOB = [*MPIRUN, "--host", "hosta,hostb", "--bind-to", "none", "-np", 2]
+
+
+def on_hosta(*words, **options):
+    return run(ROOT / "tests/two-hosts", "--", *words, **options)
+
+
+def points_of(*words):
+    return json.loads(on_hosta(*words, *QUICK, "--json").stdout)["points"]
+
+
+@pytest.mark.parametrize("start", [[XFERBENCH, *HOSTS], [*OWN_JOB, XFERBENCH]], ids=["hosts", "mpirun"])
+def test_all_tests_run_between_hosts_on_stock_settings(start):
+    points = points_of(*start, "-t", "all,put_signal", "-b", 2, "-e", "3,17")
+    assert len(points) == 10
+    for point in points:
+        assert (point["status"], point["engine"]) == ("ok", "mpi")
+        assert point["mpi_threads"] in ("funneled", "multiple")
+        first = point["transfers"][0]
+        assert (first["host"], first["peer_host"], first["placement"]) == ("hosta", "hostb", "verified")
+
+
+def test_latency_between_hosts():
+    points = points_of(XFERBENCH, *HOSTS, "-t", "put,get,put_signal", "--metric", "lat", "-b", 1, "-e", 3)
+    assert [point["status"] for point in points] == ["ok"] * 3
+
+
+def test_the_mpi_engine_conforms_between_hosts():
+    assert (
+        on_hosta(*OWN_JOB, CONFORMANCE, "mpi", "--gtest_color=no").stdout.count("[  PASSED  ] 7 tests") == 2
+    )
+
+
+def test_engines_of_one_host_are_refused_by_name_and_skipped_under_all():
+    assert_refused(on_hosta(XFERBENCH, *HOSTS, "--engine", "direct", status=2), "within one host", "hostb")
+    points = points_of(XFERBENCH, *HOSTS, "--engine", "all", "-e", 10)
+    assert [point["engine"] for point in points if point["status"] == "ok"] == ["mpi"]
+    assert sum("within one host" in (point["reason"] or "") for point in points) == 3
+
+
+def test_a_choice_of_the_user_is_not_overridden(tmp_path):
+    # This choice has nothing for TCP, so a run that worked would have overridden it.
+    (tmp_path / ".openmpi").mkdir()
+    (tmp_path / ".openmpi/mca-params.conf").write_text("osc = sm,rdma\n")
+    for environment in ({"OMPI_MCA_osc": "sm,rdma"}, {"HOME": str(tmp_path)}):
+        assert_refused(on_hosta(XFERBENCH, *HOSTS, "-e", 3, *QUICK, env=environment, status=2), "no window")
+
+
+@pytest.mark.parametrize(("host", "cause"), [("silent", "within 3 s"), ("closed", "could not be started")])
+def test_a_host_that_cannot_be_reached_is_named(host, cause):
+    timeout = 3 if host == "silent" else 60
+    result = on_hosta(XFERBENCH, "--hosts", f"hosta,{host}", "--timeout", timeout, status=1, timeout=100)
+    assert cause in result.stderr
+    assert f"ssh reaches hosta and {host}" in result.stderr
+
+
+def test_distribute_runs_the_strategies_that_can():
+    words = [
+        "distribute",
+        *HOSTS,
+        "--size",
+        "3MB",
+        "--tile",
+        "500KB",
+        "--buffers",
+        2,
+        "--samples",
+        1,
+        "--json",
+    ]
+    points = json.loads(on_hosta(XFERBENCH, *words).stdout)["points"]
+    assert [point["strategy"] for point in points if point["status"] != "ok"] == ["direct", "queue"]
+
+
+def test_a_stopped_pe_that_is_alone_on_its_host_is_named():
+    # PE 1's wrapper stops it after it has mapped its heap, in a sample that would take hours.
+    script = """has_heap() { [ "$(grep -c xferbench-heap /proc/$$/maps)" -gt 2 ]; }
+        [ "$PMIX_RANK" = 0 ] || (until has_heap; do sleep 0.1; done; sleep 1; kill -STOP $$) &
+        exec "$@" """
+    Path("wrapper").write_text(f"#!/bin/sh\n{script}\n")
+    Path("wrapper").chmod(0o755)
+    words = [
+        "distribute",
+        "--strategy",
+        "local",
+        "--size",
+        "1MB",
+        "--passes",
+        10**6,
+        "--work",
+        1000,
+        "--timeout",
+        10,
+    ]
+    wrap = f"--mca orte_fork_agent {Path('wrapper').resolve()}"
+    assert (
+        "PE 1 gave no sign of life"
+        in on_hosta(XFERBENCH, *words, *HOSTS, "--mpi-args", wrap, status=1).stderr
+    )

@@ -1,0 +1,105 @@
+"""Real processes that are killed, stopped or interrupted in the middle of a sample that never ends by itself."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import MPIRUN, QUICK, RIGGED, XFERBENCH, assert_refused, read_json, read_rows, run
+
+# The kernel holds up transfers of 16 KiB, so each command has finished two points, and has two to go.
+SIZES = ["-t", "put", "-e", "12,13,14,15", "-b", 1, "--kernel", "gated", *QUICK]
+COMMANDS = {
+    "put_float_0": ["sweep", *SIZES],
+    "matrix": ["matrix", "--cpu-nodes", 0, "--mem-nodes", 0, *SIZES],
+    "distribute": [
+        "distribute",
+        "--strategy",
+        "tiles",
+        "--size",
+        "64K",
+        "--tile",
+        "4K,8K,16K,32K",
+        "--buffers",
+        1,
+        "-b",
+        1,
+        "--kernel",
+        "gated",
+        "--samples",
+        1,
+    ],
+}
+
+
+@pytest.fixture(params=COMMANDS)
+def name(request):
+    return request.param
+
+
+def assert_resumes(name):
+    before = read_json(f"output/{name}.json")
+    assert (len(before["points"]), before["complete"]) == (2, False)
+    rows = read_rows(f"output/{name}.csv")
+    assert "kept 2 points" in run(RIGGED, *COMMANDS[name], "--resume").stderr
+    after = read_json(f"output/{name}.json")
+    assert (len(after["points"]), after["complete"]) == (4, True)
+    assert after["points"][:2] == [{**point, "launch": before["launch"]} for point in before["points"]]
+    assert all(row in read_rows(f"output/{name}.csv") for row in rows)
+    run(RIGGED, *COMMANDS[name], "--resume")
+    assert read_json(f"output/{name}.json") == after
+
+
+def test_a_killed_pe_is_named(start, name):
+    job = start(RIGGED, *COMMANDS[name])
+    os.kill(job.pe(1), signal.SIGKILL)
+    assert "error: PE 1 was lost" in job.finish(1)
+    assert_resumes(name)
+
+
+def test_a_stopped_pe_is_named_after_the_timeout(start, name):
+    job = start(RIGGED, *COMMANDS[name], "--timeout", 2)
+    os.kill(job.pe(1), signal.SIGSTOP)
+    assert "error: PE 1 gave no sign of life" in job.finish(1)
+    assert_resumes(name)
+
+
+def test_a_stopped_pe_is_named_in_the_users_own_job(start):
+    job = start(*MPIRUN, "-np", 3, RIGGED, *COMMANDS["put_float_0"], "--timeout", 2)
+    os.kill(job.pe(2), signal.SIGSTOP)
+    assert "error: PE 2 gave no sign of life" in job.finish(1)
+
+
+def test_ctrl_c_saves_finished_points(start, name):
+    job = start(RIGGED, *COMMANDS[name])
+    job.process.send_signal(signal.SIGINT)
+    job.finish(130)
+    assert_resumes(name)
+
+
+def test_a_schedulers_sigterm_to_every_process_saves_finished_points(start, name):
+    job = start(RIGGED, *COMMANDS[name])
+    for pid in sorted(job.environments(), key=lambda pid: pid != job.process.pid):
+        os.kill(pid, signal.SIGTERM)
+    job.finish(143)
+    assert_resumes(name)
+
+
+def test_a_long_sample_is_no_timeout_and_a_second_run_is_kept_out(start, name):
+    job = start(RIGGED, *COMMANDS[name], "--timeout", 2)
+    assert_refused(run(XFERBENCH, "-e", 3, *QUICK, status=2), "another xferbench run")
+    time.sleep(3)
+    job.gate.write_text("open")
+    job.finish(0)
+
+
+def test_resume_refuses_a_damaged_record_and_measures_other_work_anew():
+    run(XFERBENCH, "-e", 3, *QUICK)
+    assert "kept" not in run(XFERBENCH, "-e", 3, "--cache", "hot", "--resume", *QUICK).stderr
+    record = Path("output/put_float_0.json")
+    record.write_text(record.read_text().replace('"core_ticks"', '"other"'))
+    assert_refused(
+        run(XFERBENCH, "-e", 3, "--cache", "hot", "--resume", *QUICK, status=2), "put_float_0.json is damaged"
+    )

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <fstream>
+#include <string_view>
+
+#include "perftest/cli/values.hpp"
+#include "perftest/compare/outputs.hpp"
+#include "perftest/doctor/examination.hpp"
+#include "perftest/engine/mpi_settings.hpp"
+
+namespace xferbench {
+
+// Gives the bytes to every parser that this project wrote. Each may refuse them; anything else that it
+// throws, and any crash, is a defect. Returns how many took them.
+inline int probe_parsers(std::string_view bytes, const fs::path& file) {
+  int accepted = 0;
+  const auto attempt = [&](const std::function<void()>& parse) {
+    try {
+      parse();
+      ++accepted;
+    } catch (const Error& error) {
+      if (error.status() != ExitStatus::refused) throw;
+    }
+  };
+  const auto require = [](bool holds) {
+    if (!holds) throw std::logic_error("a value changed on its way through text");
+  };
+  attempt([&] { require(parse_size(std::to_string(parse_size(bytes))) == parse_size(bytes)); });
+  attempt([&] {
+    require(sorted(without_repeats(parse_ids(format_ids(parse_ids(bytes))))) ==
+            sorted(without_repeats(parse_ids(bytes))));
+  });
+  attempt([&] { require(split_words(shell_line(split_words(bytes))) == split_words(bytes)); });
+  attempt([&] { parse_integers(bytes, 1, 4096); });
+  attempt([&] { parse_decimal(bytes, 0, 100); });
+  attempt([&] { parameter_in(bytes, "osc"); });
+  attempt([&] {
+    PciFunction function;
+    decode_config_space(bytes, function);
+  });
+  std::ofstream(file, std::ios::binary) << bytes;
+  attempt([&] { examination_text(examine(file, std::nullopt), true); });
+  attempt([&] {
+    Side side;
+    read_results(file, side);
+    const Comparison comparison = judge(match(side, side, {true, true}), 0.05, Design::recorded);
+    comparison_text({side, side, comparison, false}, true);
+    json_text(comparison_json({side, side, comparison, false}));
+  });
+  return accepted;
+}
+
+}  // namespace xferbench

@@ -1,0 +1,19 @@
+import platform
+
+import pytest
+from disassembly import assert_holds_its_instructions
+
+from harness import BUILD
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the x86 kernels are built only there")
+def test_each_x86_kernel_holds_the_instruction_of_its_name():
+    claims = {"copy_movsb": r"rep movsb", "write_movsb": r"rep stos"}
+    for name, prefix, register in (("sse2", "", "xmm"), ("avx2", "v", "ymm"), ("avx512", "v", "zmm")):
+        claims[f"read_{name}"] = rf"\t{prefix}(mov|padd)\w+ +\S*\(\S*\),%{register}"
+        for loop in ("copy", "write"):
+            claims[f"{loop}_{name}"] = rf"\t{prefix}mov(dq[au]|[au]ps)\w* +%{register}\d+,\S*\("
+            claims[f"{loop}_{name}_nt"] = rf"\t{prefix}movnt(dq|ps) +%{register}\d+,"
+    for name in ("copy_avx2", "write_avx2", "read_avx2", "copy_avx2_nt", "copy_avx512_nt"):
+        claims[f"{name}_x4"] = claims[name]
+    assert_holds_its_instructions(BUILD / "kernels/libxferbench_kernels.a", claims)

@@ -1,0 +1,150 @@
+"""What the figures hold, read back from matplotlib."""
+
+from pathlib import Path
+
+import pytest
+
+from plot.charts.drawing import draw
+from plot.reading.folder import read_files, result_files
+from plot.report.blocks import pictures_in
+from plot.report.outline import outline
+from records import latency_point, point, saturating, save, scaling_sweep, wide_matrix
+
+
+def charts():
+    reading = read_files(result_files(Path()), Path(), [], named=False)
+    assert reading.errors == []
+    return {picture.chart.name: picture.chart for picture in pictures_in(outline(reading))}
+
+
+def axes_of(name):
+    return draw(next(chart for key, chart in charts().items() if key.startswith(name))).axes[0]
+
+
+def texts(items):
+    return [item.get_text() for item in items]
+
+
+def test_bandwidth_by_size_has_a_line_and_a_band_for_each_block_count():
+    save("a.json", [point(size, blocks * size / 1024, blocks) for blocks in (1, 2) for size in (4096, 2**20)])
+    axes = axes_of("a")
+    assert [list(line.get_ydata()) for line in axes.lines] == [[4, 1024], [8, 2048]]
+    assert texts(axes.get_legend().get_texts()) == ["1 block", "2 blocks"]
+    assert {"4 KiB", "1 MiB"} <= set(texts(axes.get_xticklabels()))
+    assert "GB/s" in axes.get_ylabel() and "one way" in axes.get_ylabel()
+    assert axes.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(1024 * 1.04)
+
+
+def test_many_block_counts_get_a_colour_scale_and_hot_runs_their_caches():
+    save("a.json", scaling_sweep(cache="hot"))
+    axes = axes_of("a")
+    assert (axes.get_legend(), axes.figure.axes[1].get_ylabel()) == (None, "Blocks")
+    assert texts(axes.texts) == ["L1 32 KiB", "L2 1 MiB"]
+
+
+def test_scaling_marks_the_saturation_point():
+    save("a.json", scaling_sweep())
+    *lines, mark = axes_of("a_scaling").lines
+    assert list(lines[-1].get_ydata()) == [saturating(2**22, blocks) for blocks in range(1, 37)]
+    assert mark.get_xdata()[0] == 8
+
+
+def test_a_straggler_stands_out():
+    save("a.json", [point(64, 1, 4, core_ticks=[1000, 1010, 1700, 990])])
+    bars = axes_of("a_cores").patches
+    assert [bar.get_height() for bar in bars] == [1, 1.01, 1.7, 0.99]
+    assert [bool(bar.get_hatch()) for bar in bars] == [False, False, True, False]
+
+
+def test_heat_maps_hold_the_peak_and_the_mean():
+    grid = [(size, blocks, ub) for size in (1, 3) for blocks in (1, 2) for ub in (10, 100)]
+    save(
+        "a.json",
+        [point(size, size * blocks * ub, blocks, ub_kib=ub, kernel="staged") for size, blocks, ub in grid],
+    )
+    assert axes_of("a_heatmap_peak").images[0].get_array().tolist() == [[30, 60], [300, 600]]
+    assert axes_of("a_heatmap_mean").images[0].get_array().tolist() == [[20, 40], [200, 400]]
+    assert [list(line.get_ydata()) for line in axes_of("by UB size").lines] == [[20, 60], [200, 600]]
+
+
+@pytest.mark.parametrize(
+    ("axis", "values"),
+    [
+        ("test", ["put", "get"]),
+        ("kernel", ["avx2", "scalar"]),
+        ("engine", ["cma", "mpi"]),
+        ("memory_type", ["dram", "hbm"]),
+    ],
+)
+def test_an_axis_that_varies_is_compared(axis, values):
+    for index, value in enumerate(values):
+        save(f"{index}.json", [point(size, size + index, **{axis: value}) for size in (8, 16)])
+    axes = axes_of("by " + axis.replace("_", " "))
+    assert texts(axes.get_legend().get_texts()) == values
+    assert [list(line.get_ydata()) for line in axes.lines] == [[8, 16], [9, 17]]
+
+
+def test_data_types_without_an_effect_are_pooled_and_labelled_as_noise():
+    for test in ("put", "get"):
+        for datatype, figure in (("int8", 10), ("float", 11), ("char", 50)):
+            save(f"{test}_{datatype}_0.json", [point(8, figure, test=test, datatype=datatype)])
+    assert [bar.get_width() for bar in axes_of("by test").patches] == [11, 11]
+    assert "no effect" in charts()["by data type put, cold"].subtitle
+
+
+def test_a_wide_matrix_is_annotated_and_its_hbm_marked():
+    save("matrix.json", wide_matrix(), kind="matrix", nodes=["dram"] * 16 + ["hbm"] * 16)
+    axes = axes_of("matrix")
+    values = axes.images[0].get_array()
+    assert values.shape == (16, 32)
+    assert (values[3, 3], values[3, 19], values[3, 31]) == (100, 300, 75)
+    assert len(axes.texts) == 512
+    assert texts(axes.get_xticklabels())[15:17] == ["15\nDRAM", "16\nHBM"]
+    assert [(outline.get_x(), outline.get_width()) for outline in axes.patches] == [(15.5, 16)]
+
+
+def test_a_full_matrix_has_a_map_for_each_cpu_node():
+    routes = [(cores, source, to) for cores in (0, 1) for source in (0, 1) for to in (0, 1)]
+    save(
+        "matrix.json", [point(8, 1 + index, route=route) for index, route in enumerate(routes)], kind="matrix"
+    )
+    assert [chart.values for chart in charts().values()] == [[[1, 2], [3, 4]], [[5, 6], [7, 8]]]
+
+
+def test_latency_shows_the_median_and_p99():
+    save("lat.json", [latency_point(8, 100), latency_point(4096, 400)])
+    axes = axes_of("lat")
+    assert [list(line.get_ydata()) for line in axes.lines] == [[100, 400], [200, 800]]
+    assert axes.get_ylabel() == "Latency (ns)"
+
+
+def test_one_point_gets_no_picture():
+    save("a.json", [point(8, 1)])
+    assert charts() == {}
+
+
+def test_a_comparison_shows_each_change_and_both_runs():
+    def judged(size, new, verdict):
+        figures = {
+            "base": 10,
+            "new": new,
+            "change": new / 10 - 1,
+            "interval": [new / 10 - 1.1, new / 10 - 0.9],
+        }
+        return {
+            "name": f"p{size}",
+            "series": "put",
+            "size_bytes": size,
+            "blocks": 1,
+            "unit": "GB/s",
+            "verdict": verdict,
+            **figures,
+        }
+
+    sides = {"base": {"name": "a"}, "new": {"name": "b"}, "verdict": "regressed"}
+    save("c.json", [judged(16, 5, "regressed"), judged(8, 10, "unchanged")], kind="comparison", **sides)
+    assert [(bar.get_width(), bool(bar.get_hatch())) for bar in axes_of("c_changes").patches] == [
+        (-50, True),
+        (0, False),
+    ]
+    assert [list(line.get_ydata()) for line in axes_of("c put").lines] == [[10, 10], [10, 5]]

@@ -1,0 +1,25 @@
+"""What the kernels were compiled to."""
+
+import re
+
+from harness import run
+
+
+def assert_holds_its_instructions(library, claims, objdump="objdump"):
+    """`claims` gives a pattern for each function. No other function may exist, and none may call anything."""
+    listing = run(objdump, "--disassemble", "--reloc", "--demangle", "--no-show-raw-insn", library).stdout
+    bodies = dict(
+        re.findall(
+            r"<xferbench::kernels::((?:copy|read|write)_\w+)\([^\n]*>:\n(.*?)(?:\n\n|\Z)", listing, re.S
+        )
+    )
+    assert "memcpy" in bodies.pop("copy_memcpy").replace("copy_memcpy", "")
+    assert set(bodies) == {*claims, "copy_scalar", "read_scalar", "write_scalar", "copy_staged"}
+    for name, body in bodies.items():
+        assert re.search(claims.get(name, "."), body), name
+        assert not re.search(r"\bmem(cpy|move|set)\b", body), name
+        assert "__stack_chk_fail" in body or not re.search(r"\t(call|bl|blr)\s", body), name
+        assert bool(re.search(r"\t(v?movnt|stnp|stnt1)", body)) == ("_nt" in name), name
+        if name.endswith("_scalar"):
+            body = re.sub(r".*\b(rsp|sp|movq|movd)\b.*", "", body)  # the stack, and single words
+            assert not re.search(r"%[xyz]mm\d+,\S*\(|\(\S*\),%[xyz]mm|\t(ld|st)\w+\t\{?[qvz]\d", body), name

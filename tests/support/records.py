@@ -1,0 +1,73 @@
+"""Made-up records, for tests that need more than this machine can measure."""
+
+import json
+from pathlib import Path
+
+CSV_HEADER = "DataSize/B,Npus,Blocks,UBsize/KB,Bandwidth/GB/s (1000),Bandwidth/GiB/s (1024),CoreMaxTime/us,SingleCoreTime/us"
+
+
+def point(size_bytes, gb_per_s, blocks=1, route=(0, 0, 0), core_ticks=None, **changes):
+    ticks = core_ticks or [1000] * blocks
+    transfer = {"pe": 0, "peer": 1, "cpus": list(range(len(ticks))), "core_ticks": ticks}
+    transfer.update(zip(("cpu_node", "src_node", "dst_node"), route))
+    return {
+        "test": "put", "datatype": "float", "metric": "bw", "size_bytes": size_bytes, "blocks": blocks, "cache": "cold",
+        "engine": "direct", "kernel": "auto", "kernel_used": "avx2", "batch": 0, "ub_kib": 16, "pes": 2,
+        "memory_type": "dram", "pages": "huge", "status": "ok", "reason": None, "warnings": [], "gb_per_s": gb_per_s,
+        "samples_gb_per_s": [gb_per_s * factor for factor in (0.9, 0.96, 1, 1.04, 1.1)], "loop_count": 1,
+        "transfers": [transfer], **changes,
+    }  # fmt: skip
+
+
+def latency_point(size_bytes, latency_ns, **changes):
+    figures = {"latency_ns": latency_ns, "latency_p99_ns": 2 * latency_ns, "samples_ns": [latency_ns] * 3}
+    made = point(size_bytes, 0, metric="lat", **figures, **changes)
+    return {key: value for key, value in made.items() if "gb_per_s" not in key}
+
+
+def record(points, launch="one", kind="sweep", nodes=("dram",), cpu_model="Made-up CPU", **changes):
+    machine = {
+        "cpu_model": cpu_model,
+        "timer": {"source": "tsc", "hz": 1e9},
+        "caches": [{"level": 1, "bytes": 2**15, "count": 36}, {"level": 2, "bytes": 2**20, "count": 36}],
+        "nodes": [{"id": index, "kind": node, "bytes": 2**32} for index, node in enumerate(nodes)],
+    }
+    started = {"id": launch, "started": "2026-12-25T10:00:00Z"}
+    return {
+        "format": 1,
+        "kind": kind,
+        "launch": started,
+        "command": ["-t", "put"],
+        "machine": machine,
+        "points": points,
+        **changes,
+    }
+
+
+def save(path, points, **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(json.dumps(record(points, **options)))
+
+
+def saturating(size_bytes, blocks):
+    """10 GB/s a core up to 80, reached at large sizes; half of it at 1 KiB."""
+    return min(10 * blocks, 80) * size_bytes / (size_bytes + 1000)
+
+
+def scaling_sweep(**changes):
+    return [
+        point(2**e, saturating(2**e, blocks), blocks, **changes)
+        for blocks in range(1, 37)
+        for e in range(3, 23)
+    ]
+
+
+def wide_matrix():
+    """16 CPU nodes by 32 memory nodes, and each CPU node's route within its DRAM."""
+    routes = [(cores, cores + 16, far) for cores in range(16) for far in range(32)]
+    figures = [
+        (300 if far >= 16 else 100) / (1 + (far % 16 != cores) + 2 * (far % 16 // 8 != cores // 8))
+        for cores, _, far in routes
+    ]
+    points = [point(2**20, figure, route=route) for route, figure in zip(routes, figures)]
+    return points + [point(2**20, 55, route=(cores, cores, cores)) for cores in range(16)]

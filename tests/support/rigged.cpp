@@ -1,0 +1,129 @@
+#include <numaif.h>
+
+#include <cstring>
+#include <vector>
+
+#include <fstream>
+#include <thread>
+#include <utility>
+#include "perftest/cli/program.hpp"
+#include "utils/shared_memory.hpp"
+#include "utils/timer.hpp"
+
+namespace xferbench {
+namespace {
+
+template <class CopyOne>
+void for_each(const Transfers& transfers, CopyOne copy_one) {
+  for (std::uint64_t index = 0; index < transfers.count; ++index) {
+    copy_one(transfers.destination + index * transfers.stride_bytes,
+             transfers.source + index * transfers.stride_bytes);
+  }
+}
+
+void copy_all(const Transfers& transfers) {
+  for_each(transfers,
+           [&](std::byte* to, const std::byte* from) { std::memcpy(to, from, transfers.size_bytes); });
+}
+
+// Leaves out byte 100 of transfers that have one.
+void lose_a_byte(const Transfers& transfers) {
+  constexpr std::size_t lost = 100;
+  if (transfers.size_bytes <= lost) return copy_all(transfers);
+  for_each(transfers, [&](std::byte* to, const std::byte* from) {
+    std::memcpy(to, from, lost);
+    std::memcpy(to + lost + 1, from + lost + 1, transfers.size_bytes - lost - 1);
+  });
+}
+
+Transfers without_last_byte(Transfers transfers) {
+  --transfers.size_bytes;
+  return transfers;
+}
+
+void write_all_but_a_byte(const Transfers& transfers) {
+  builtin_kernels()[1].loops.write(without_last_byte(transfers));
+}
+
+std::uint64_t read_all_but_a_byte(const Transfers& transfers) {
+  return builtin_kernels()[1].loops.read(without_last_byte(transfers));
+}
+
+void overrun(const Transfers& transfers) {
+  for_each(transfers,
+           [&](std::byte* to, const std::byte* from) { std::memcpy(to, from, transfers.size_bytes + 1); });
+}
+
+// Ten nanoseconds a byte, by a clock other than the ticks: 0.1 GB/s a core.
+void paced(const Transfers& transfers) {
+  const std::uint64_t end_ns = monotonic_ns() + transfers.count * transfers.size_bytes * 10;
+  copy_all(transfers);
+  while (monotonic_ns() < end_ns) {
+  }
+}
+
+// Makes each call's copy in the next, as an engine would that signals too early.
+void defer(const Transfers& transfers) {
+  thread_local Transfers owed;
+  copy_all(std::exchange(owed, transfers));
+}
+
+// At 16 KiB it makes the file that RIGGED_GATE names, and waits until something is written to it.
+void wait_at_gate(const Transfers& transfers) {
+  const char* gate = std::getenv("RIGGED_GATE");
+  if (gate != nullptr && transfers.size_bytes == 16384) {
+    std::ofstream(gate, std::ios::app).flush();
+    while (fs::is_empty(gate)) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  copy_all(transfers);
+}
+
+// Leaves out its third call.
+void forget(const Transfers& transfers) {
+  thread_local int calls = 0;
+  if (++calls != 3) copy_all(transfers);
+}
+
+// In its third call, copies what the second did.
+void stutter(const Transfers& transfers) {
+  thread_local int calls = 0;
+  thread_local const std::byte* before = nullptr;
+  Transfers actual = transfers;
+  if (++calls == 3) actual.source = before;
+  before = transfers.source;
+  copy_all(actual);
+}
+
+// Moves a page of the source to node 1, as the kernel's own balancing might.
+void migrate(const Transfers& transfers) {
+  copy_all(transfers);
+  void* page = const_cast<std::byte*>(transfers.source) -
+               reinterpret_cast<std::uintptr_t>(transfers.source) % small_page_bytes();
+  const int node = 1;
+  int status = 0;
+  move_pages(0, 1, &page, &node, &status, MPOL_MF_MOVE);
+}
+
+}  // namespace
+}  // namespace xferbench
+
+int main(int argc, char** argv) {
+  using namespace xferbench;
+  std::vector<Kernel> kernels(builtin_kernels().begin(), builtin_kernels().end());
+  // Depending on the data type keeps them out of `auto`.
+  kernels.push_back({"lossy",
+                     "loses one byte",
+                     {lose_a_byte, write_all_but_a_byte, read_all_but_a_byte},
+                     "",
+                     1,
+                     DependsOn::datatype});
+  kernels.push_back({"overrun", "copies one byte too many", {overrun}, "", 1, DependsOn::datatype});
+  kernels.push_back({"paced", "0.1 GB/s a core", {paced}, "", 1, DependsOn::datatype});
+  kernels.push_back({"migrating", "moves a page to node 1", {migrate}, "", 1, DependsOn::datatype});
+  kernels.push_back({"late", "copies one call late", {defer}, "", 1, DependsOn::datatype});
+  kernels.push_back({"forgetful", "loses one call", {forget}, "", 1, DependsOn::datatype});
+  kernels.push_back({"stuttering", "repeats one call", {stutter}, "", 1, DependsOn::datatype});
+  kernels.push_back({"gated", "waits for the test", {wait_at_gate}, "", 1, DependsOn::datatype});
+  kernels.push_back({"absent", "runs on no CPU", {}, "a unit of its own"});
+  return run_program(argc, argv, kernels);
+}

@@ -1,0 +1,58 @@
+"""Released results must open in every later version. Never edit the fixtures: add a folder for a new format."""
+
+import shutil
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from harness import QUICK, RIGGED, ROOT, document, read_json, run
+
+FIXTURES = ROOT / "tests/fixtures/format-1"
+RECORDS = {"put_float_0": "GB/s", "lat_get_float_0": "ns", "matrix": "GB/s", "distribute": "s"}
+SCHEMA = jsonschema.Draft202012Validator(read_json(ROOT / "docs/record.schema.json"))
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_a_released_record_is_valid_and_compares_whole(name):
+    record = read_json(FIXTURES / f"{name}.json")
+    SCHEMA.validate(record)
+    judged = document("compare", FIXTURES / f"{name}.json", FIXTURES / f"{name}.json")["points"]
+    key = {"GB/s": "gb_per_s", "ns": "latency_ns", "s": "seconds"}[RECORDS[name]]
+    assert sorted(point["base"] for point in judged) == pytest.approx(
+        sorted(point[key] for point in record["points"])
+    )
+
+
+@pytest.mark.parametrize("ending", ["json", "csv"])
+def test_released_results_plot(ending):
+    for file in FIXTURES.glob(f"*.{ending}"):
+        shutil.copy(file, ".")
+    run(ROOT / "plot/perf_data_process.py", "-d", ".")
+    pictures = " ".join(path.name for path in Path("picture").iterdir())
+    assert all(name in pictures for name in (*RECORDS, *(["comparison"] if ending == "json" else [])))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["-t", "bi_put,put_signal,read", "--engine", "all", "-e", "1,9", "--kernel", "scalar", *QUICK],
+        ["--metric", "lat", "-e", 3, *QUICK],
+        ["matrix", "--repeat", 2, *QUICK],
+        ["distribute", "--size", "100KB", "--samples", 1, "--kernel", "memcpy"],
+        ["distribute", "--dry-run"],
+        ["-t", "all", "--dry-run"],
+    ],
+)
+def test_real_output_follows_the_schema(words):
+    SCHEMA.validate(document(*words))
+    for file in Path().glob("output/**/*.json"):
+        SCHEMA.validate(read_json(file))
+
+
+def test_the_schema_allows_no_figure_on_a_failed_point():
+    run(RIGGED, "--kernel", "lossy", "-e", 10, *QUICK, status=1)
+    record = read_json("output/put_float_0.json")
+    SCHEMA.validate(record)
+    record["points"][0]["gb_per_s"] = 1.0
+    assert not SCHEMA.is_valid(record)

@@ -1,0 +1,90 @@
+"""topo, matrix and placement, on this machine and on generated topologies."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from harness import (
+    DENY_SYSCALL,
+    QUICK,
+    XFERBENCH,
+    assert_refused,
+    document,
+    read_json,
+    read_rows,
+    run,
+    xferbench,
+)
+
+
+@pytest.fixture
+def big_machine():
+    """608 cores on 16 DRAM nodes, each with a core-less node of 4 GiB."""
+    order = ",".join(f"{node},{node + 16}" for node in range(16))
+    shape = f"pack:2 group:8 [numa(memory=32GiB indexes={order})] [numa(memory=4GiB)] core:38 pu:1"
+    run("lstopo-no-graphics", "--input", shape, "big.xml")
+    return Path("big.xml")
+
+
+def test_topo_fits_thirty_two_nodes_on_a_screen(big_machine):
+    lines = xferbench("topo", "--topology", big_machine).stdout.splitlines()
+    assert len(lines) <= 24
+    assert "608 cores" in lines[1]
+    nodes = document("topo", "--topology", big_machine)["nodes"]
+    assert [node["kind"] for node in nodes] == ["dram"] * 16 + ["hbm"] * 16
+    assert [node["nearest_hbm"] for node in nodes[:16]] == list(range(16, 32))
+
+
+def test_a_matrix_is_planned_for_another_machine(big_machine):
+    points = document("matrix", "-t", "put", "--dry-run", "--topology", big_machine)["points"]
+    routes = [(t["cpu_node"], t["src_node"], t["dst_node"]) for point in points for t in point["transfers"]]
+    expected = [(cores, cores + 16, far) for cores in range(16) for far in range(32)]
+    assert sorted(routes) == sorted(expected + [(cores, cores, cores) for cores in range(16)])
+    words = ["--full", "--cpu-nodes", "3", "--mem-nodes", "0,3,19", "--dry-run", "--topology", big_machine]
+    assert len(document("matrix", *words)["points"]) == 9
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_an_export_saved_on_windows_reads_the_same(big_machine, encoding, newline):
+    Path("saved.xml").write_text(big_machine.read_text(), encoding=encoding, newline=newline)
+    assert document("topo", "--topology", "saved.xml") == document("topo", "--topology", big_machine)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda xml: xml[: len(xml) // 2], "cut off"),
+        (lambda xml: xml.replace('topology version="2.0"', 'topology version="9.0"'), "too new"),
+        (lambda xml: "<html></html>", "not an hwloc topology"),
+    ],
+)
+def test_a_bad_export_is_named_with_how_to_make_one(big_machine, spoil, cause):
+    Path("bad.xml").write_text(spoil(big_machine.read_text()))
+    assert_refused(xferbench("topo", "--topology", "bad.xml", status=2), "bad.xml", cause, "lstopo")
+
+
+def test_nothing_is_measured_on_a_machine_that_is_only_described(big_machine):
+    assert_refused(xferbench("--topology", big_machine, status=2), "--dry-run")
+    assert_refused(xferbench(status=2, env={"HWLOC_XMLFILE": str(big_machine)}), "HWLOC_XMLFILE")
+
+
+def test_matrix_writes_a_record_and_a_flat_csv():
+    first = next(node["id"] for node in document("topo")["nodes"] if node["cpus"])
+    words = ["--cpu-nodes", first, "--mem-nodes", first, "--block-list", "1,2", "--kernel", "memcpy"]
+    result = xferbench("matrix", *words, *QUICK)
+    points = read_json("output/matrix.json")["points"]
+    header, *rows = read_rows("output/matrix.csv")
+    column = header.index("Bandwidth/GB/s (1000)")
+    assert [float(row[column]) for row in rows] == pytest.approx([point["gb_per_s"] for point in points])
+    assert all(
+        phrase in result.stdout for phrase in ("cores \\ to", "cores \\ from", "Reference", "Saturation")
+    )
+
+
+def test_where_binding_is_denied_only_a_default_run_goes_on():
+    denied = [DENY_SYSCALL, "mbind,move_pages", XFERBENCH, "-e", "10", *QUICK]
+    assert_refused(run(*denied, "--memory-type", "dram", status=2), "SYS_NICE")
+    result = run(*denied, "--json")
+    assert json.loads(result.stdout)["points"][0]["transfers"][0]["placement"] == "unverified"
+    assert "unverified" in result.stderr

@@ -1,0 +1,119 @@
+#include <set>
+
+#include "machines.hpp"
+#include "perftest/engine/mpi_settings.hpp"
+#include "perftest/measure/shuffled_order.hpp"
+#include "perftest/plan/sweep_plan.hpp"
+#include "perftest/results/offload_payoff.hpp"
+#include "utils/histogram.hpp"
+#include "utils/lists.hpp"
+#include "utils/units.hpp"
+
+namespace xferbench {
+namespace {
+
+using testing::HasSubstr;
+
+Plan plan_of(const Options& options) {
+  return plan_sweep(options, synthetic_cluster(two_sockets_with_hbm), builtin_kernels());
+}
+
+TEST(Engines, HelpersTakeWholeCoresFromTheSubmitters) {
+  const Point point = plan_of({.engines = {"queue"}, .queue = {.helpers = 2}}).series.front().points.front();
+  const Seat& seat = point.placement->seats[0];
+  EXPECT_EQ(point.blocks, 6);
+  EXPECT_EQ(seat.helper_cpus, (std::vector{14, 12}));
+  for (const int cpu : {12, 13, 14, 15}) EXPECT_FALSE(contains(seat.cpus, cpu));
+  EXPECT_FALSE(seat.shares_cpus);
+}
+
+TEST(Engines, APeerThatWaitsForSignalsGetsCoresOfItsOwn) {
+  const Point point = plan_of({.tests = {test_named("put_signal")}, .placement = {.node_count = 1}})
+                          .series.front()
+                          .points.front();
+  EXPECT_EQ(point.blocks, 4);
+  for (const int cpu : point.copying_cpus(1)) EXPECT_FALSE(contains(point.copying_cpus(0), cpu));
+}
+
+TEST(Engines, WindowsMustFitSharedMemory) {
+  Cluster cluster = synthetic_cluster(two_sockets_with_hbm);
+  cluster.hosts.front().shared_window_room = 64 * mib;
+  EXPECT_THAT(refusal_of([&] { plan_sweep({.engines = {"mpi"}}, cluster, builtin_kernels()); }),
+              HasSubstr("64 MiB free"));
+}
+
+TEST(MpiSettings, ParameterAndTuneFilesAreRead) {
+  EXPECT_EQ(parameter_in("# osc = a\nosc_base_verbose = 1\r\nosc=^ucx,pt2pt # why\r\n", "osc"), "^ucx,pt2pt");
+  EXPECT_EQ(parameter_in("-x A=osc --mca osc \"ucx\" --mca pml ucx", "osc"), "ucx");
+  EXPECT_EQ(parameter_in("pml = osc", "osc"), std::nullopt);
+  EXPECT_TRUE(selection_allows("", "pt2pt"));
+  EXPECT_TRUE(selection_allows("^ucx", "pt2pt"));
+  EXPECT_FALSE(selection_allows("^ucx,pt2pt", "pt2pt"));
+  EXPECT_FALSE(selection_allows("sm,rdma", "pt2pt"));
+}
+
+TEST(ShuffledOrder, VisitsEverySlotOnceAndSeldomRepeatsAStride) {
+  for (const std::uint64_t slots : {1, 2, 3, 1000, 4096, 4097}) {
+    const ShuffledOrder order(slots);
+    std::set<std::uint64_t> seen;
+    std::set<std::uint64_t> strides;
+    for (std::uint64_t position = 0; position < slots; ++position) {
+      seen.insert(order.slot_at(position));
+      if (position > 0) strides.insert(order.slot_at(position) - order.slot_at(position - 1));
+    }
+    EXPECT_EQ(seen.size(), slots);
+    EXPECT_EQ(*seen.rbegin(), slots - 1);
+    EXPECT_GE(strides.size(), slots / 2);
+  }
+}
+
+TEST(Histogram, QuantilesAreCloseAtEveryMagnitude) {
+  for (const std::uint64_t scale : {1, 1000, 10'000'000}) {
+    Histogram histogram;
+    for (std::uint64_t value = 1; value <= 1000; ++value) histogram.add(value * scale);
+    EXPECT_NEAR(histogram.quantile(0.99) / static_cast<double>(scale), 990, 4);
+    EXPECT_NEAR(histogram.median_between_steps(1) / static_cast<double>(scale), 500, 2);
+  }
+}
+
+TEST(Histogram, TheMedianLiesBetweenTheStepsOfACoarseTimer) {
+  Histogram histogram;
+  for (std::uint64_t start = 0; start < 400; ++start)
+    histogram.add((start + 130) / 40 * 40 - start / 40 * 40);
+  histogram.add(1'000'000);
+  EXPECT_EQ(histogram.quantile(0.5), 120);
+  EXPECT_DOUBLE_EQ(histogram.median_between_steps(40), 130);
+}
+
+TEST(Latency, ATimerTooCoarseForTheTailIsFlagged) {
+  Result result{.point = plan_of({.metric = Metric::latency}).series.front().points.front(),
+                .samples = {1e-7}};
+  result.tail = {2e-7, 1000, 1e-8};
+  conclude(result);
+  EXPECT_TRUE(result.warnings.empty());
+  result.tail.timer_step_seconds = 4e-8;
+  conclude(result);
+  EXPECT_TRUE(result.has_warning("coarse"));
+}
+
+TEST(OffloadPayoff, NamesTheSizeFromWhichItAlwaysPays) {
+  OffloadPayoff payoff;
+  for (const Series& series : plan_of({.exponents = {3, 6, 9, 12}, .engines = {"direct", "queue"}}).series) {
+    for (const Point& point : series.points) {
+      // Copying takes 1 ns for 10 bytes, but is slow at 8 B; submitting takes 20 ns.
+      const double copy_seconds =
+          point.size_bytes == 8 ? 1e-6 : static_cast<double>(point.size_bytes) * 1e-10;
+      Result result{.point = point, .status = Status::ok, .routes = {{{1}, 1, copy_seconds}}};
+      if (point.engine().has_helpers)
+        result = {.point = point,
+                  .status = Status::ok,
+                  .routes = {{{1}, 1, 200e-9}},
+                  .submitting = Submitting{20e-9, 0.9}};
+      payoff.add(result);
+    }
+  }
+  EXPECT_THAT(payoff.text(), HasSubstr("pays from 512 B"));
+}
+
+}  // namespace
+}  // namespace xferbench

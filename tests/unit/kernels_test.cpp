@@ -1,0 +1,191 @@
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+#include <vector>
+
+#include <bit>
+#include <cmath>
+#include "kernels/kernel.hpp"
+
+namespace xferbench {
+namespace {
+
+constexpr std::byte untouched{0};
+
+// Memory between two pages that fault on any access.
+class Guarded {
+ public:
+  explicit Guarded(std::size_t least_bytes) : bytes_((least_bytes + page_ - 1) / page_ * page_) {
+    mapping_ = static_cast<std::byte*>(
+        mmap(nullptr, bytes_ + 2 * page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    EXPECT_EQ(mprotect(begin(), bytes_, PROT_READ | PROT_WRITE), 0);
+  }
+  Guarded(const Guarded&) = delete;
+  Guarded& operator=(const Guarded&) = delete;
+  ~Guarded() { munmap(mapping_, bytes_ + 2 * page_); }
+
+  [[nodiscard]] std::byte* begin() const { return mapping_ + page_; }
+  [[nodiscard]] std::byte* end() const { return begin() + bytes_; }
+
+ private:
+  std::size_t page_ = sysconf(_SC_PAGESIZE);
+  std::size_t bytes_;
+  std::byte* mapping_;
+};
+
+std::vector<Kernel> available_kernels() {
+  std::vector<Kernel> kernels(builtin_kernels().begin(), builtin_kernels().end());
+  std::erase_if(kernels, [](const Kernel& kernel) { return !kernel.available(); });
+  return kernels;
+}
+
+class EveryKernel : public testing::TestWithParam<Kernel> {
+ protected:
+  EveryKernel() {
+    std::mt19937 random(1);
+    std::generate(source_.begin(), source_.end(), [&] { return static_cast<std::byte>(random() % 255 + 1); });
+  }
+
+  // Copies, and checks the transfers, the bytes between them and a margin on each side.
+  testing::AssertionResult copies(std::byte* to, const std::byte* from, std::size_t size,
+                                  std::size_t stride = 0, std::uint64_t count = 1,
+                                  std::size_t element_bytes = 4) {
+    std::byte* const first = std::max(destination_.begin(), to - 300);
+    std::byte* const last = std::min(destination_.end(), to + stride * count + size + 300);
+    std::vector<std::byte> expected(last - first, untouched);
+    for (std::uint64_t index = 0; index < count; ++index) {
+      std::memcpy(expected.data() + (to - first) + index * stride, from + index * stride, size);
+    }
+    GetParam().loops.copy(
+        {to, from, size, stride, count, element_bytes, stage_.end() - stage_bytes, stage_bytes});
+    const bool right = std::memcmp(first, expected.data(), expected.size()) == 0;
+    std::memset(first, 0, expected.size());
+    if (right) return testing::AssertionSuccess();
+    return testing::AssertionFailure()
+           << count << " of " << size << " bytes, stride " << stride << ", from offset "
+           << from - source_.begin() << " to offset " << to - destination_.begin();
+  }
+
+  // Reads and writes, with whichever of the two loops the kernel has.
+  testing::AssertionResult reads_and_writes(std::size_t offset, std::size_t size, std::size_t stride,
+                                            std::uint64_t count, std::size_t element_bytes) {
+    const Transfers transfers{destination_.begin() + offset,
+                              source_.begin() + offset,
+                              size,
+                              stride,
+                              count,
+                              element_bytes,
+                              nullptr,
+                              0,
+                              std::byte{0x5b}};
+    const std::size_t first = offset - std::min<std::size_t>(offset, 300);
+    std::vector<std::byte> expected(std::min(offset + stride * count + size + 300, arena_bytes) - first,
+                                    untouched);
+    std::uint64_t sum = 0;
+    for (std::size_t at = offset; count > 0; --count, at += stride) {
+      std::fill_n(expected.data() + at - first, size, transfers.fill);
+      for (std::size_t index = 0; index < size; ++index)
+        sum += std::to_integer<std::uint64_t>(source_.begin()[at + index]) << (index % 8 * 8);
+    }
+    const Loops& loops = GetParam().loops;
+    bool right = loops.read == nullptr || loops.read(transfers) == sum;
+    if (loops.write != nullptr) {
+      loops.write(transfers);
+      right = right && std::memcmp(destination_.begin() + first, expected.data(), expected.size()) == 0;
+      std::memset(destination_.begin() + first, 0, expected.size());
+    }
+    return right ? testing::AssertionSuccess()
+                 : testing::AssertionFailure() << size << " bytes at " << offset << ", stride " << stride;
+  }
+
+  static constexpr std::size_t arena_bytes = 1 << 20;
+  static constexpr std::size_t stage_bytes = 1024;
+  Guarded source_{arena_bytes};
+  Guarded destination_{arena_bytes};
+  Guarded stage_{stage_bytes};
+};
+
+TEST_P(EveryKernel, CopiesEverySmallSizeAtEveryAlignmentBesideAGuardPage) {
+  for (std::size_t size = 0; size <= 1100; ++size) {
+    for (std::size_t shift = 0; shift < 64; ++shift) {
+      ASSERT_TRUE(copies(destination_.begin() + shift, source_.begin(), size));
+      ASSERT_TRUE(copies(destination_.begin(), source_.begin() + shift, size));
+      ASSERT_TRUE(copies(destination_.end() - size - shift, source_.end() - size, size));
+      ASSERT_TRUE(copies(destination_.end() - size, source_.end() - size - shift, size));
+    }
+  }
+}
+
+TEST_P(EveryKernel, CopiesLargeAndRaggedSizes) {
+  for (std::size_t power = 1024; power <= 1 << 19; power *= 2) {
+    for (const std::size_t size : {power - 1, power, power + 1, power + power / 2 + 77}) {
+      ASSERT_TRUE(copies(destination_.end() - size, source_.end() - size, size));
+      ASSERT_TRUE(copies(destination_.begin(), source_.begin() + 3, size));
+    }
+  }
+}
+
+TEST_P(EveryKernel, MakesExactlyTheTransfersAskedFor) {
+  for (std::size_t size = 1; size <= 8192; size *= 2) {
+    for (const std::size_t stride : {std::size_t{0}, size, size + 24, size + 256}) {
+      for (std::uint64_t count = 0; count <= 35; ++count) {
+        ASSERT_TRUE(copies(destination_.begin(), source_.begin(), size, stride, count));
+      }
+    }
+  }
+}
+
+TEST_P(EveryKernel, TakesEveryElementSize) {
+  for (const std::size_t element_bytes : {1, 2, 4, 8}) {
+    for (std::size_t size = 0; size < 100; ++size) {
+      ASSERT_TRUE(copies(destination_.end() - size, source_.end() - size, size, 0, 1, element_bytes));
+    }
+  }
+}
+
+TEST_P(EveryKernel, ReadsAndWritesEveryByteOnceBesideAGuardPage) {
+  for (std::size_t size = 0; size <= 2200; ++size) {
+    const std::size_t element_bytes = std::size_t{1} << (size / 8 % 4);
+    ASSERT_TRUE(reads_and_writes(size % 61, size, 0, 1, element_bytes));
+    ASSERT_TRUE(reads_and_writes(arena_bytes - size, size, 0, 1, element_bytes));
+  }
+  for (const std::size_t size : {4095, 4097, 70001})
+    ASSERT_TRUE(reads_and_writes(arena_bytes - size, size, 0, 1, 1));
+  // A repeated transfer that was left out would be missing from the sum.
+  for (std::size_t size = 1; size <= 4096; size *= 2) {
+    for (const std::size_t stride : {std::size_t{0}, size + 24, size + 256}) {
+      for (const std::uint64_t count : {0, 3, 8, 21})
+        ASSERT_TRUE(reads_and_writes(0, size, stride, count, 4));
+    }
+  }
+}
+
+TEST(EveryKernelThatReduces, ProvesEveryPlaceAndDoesTheWork) {
+  const Guarded memory(4096);
+  auto* const end = reinterpret_cast<double*>(memory.end());
+  for (int index = 1; index <= 300; ++index) end[-index] = 1 + 1.0 / index;
+  for (const Kernel& kernel : available_kernels()) {
+    for (std::uint64_t count = 0; count <= 300 && kernel.loops.reduce != nullptr; ++count) {
+      const Elements elements{memory.end() - count * 8, count, count * 1'000'003, count % 3};
+      Reduction expected;
+      for (std::uint64_t index = 0; index < count; ++index) {
+        const double value = (end - count)[index];
+        expected.proof += proof_term(std::bit_cast<std::uint64_t>(value), elements.first + index);
+        expected.worked += elements.work == 0 ? 0 : 1 + (value - 1) * std::pow(0.75, elements.work);
+      }
+      const Reduction found = kernel.loops.reduce(elements);
+      ASSERT_EQ(found.proof, expected.proof) << kernel.name << ", " << count;
+      ASSERT_NEAR(found.worked, expected.worked, 1e-9) << kernel.name << ", " << count;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, EveryKernel, testing::ValuesIn(available_kernels()),
+                         [](const auto& test) { return std::string(test.param.name); });
+
+}  // namespace
+}  // namespace xferbench

@@ -1,0 +1,144 @@
+#include <cstring>
+
+#include "machines.hpp"
+#include "perftest/plan/matrix_plan.hpp"
+#include "perftest/plan/sweep_plan.hpp"
+#include "perftest/results/matrix_findings.hpp"
+#include "utils/memory_kinds.hpp"
+#include "utils/units.hpp"
+
+namespace xferbench {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+hwloc_obj_t numa_node(hwloc_topology_t topology, unsigned id) {
+  return hwloc_get_numanode_obj_by_os_index(topology, id);
+}
+
+Machine edited_machine(const std::function<void(hwloc_topology_t)>& edit) {
+  return synthetic_cluster(two_sockets_with_hbm, 2, edit).hosts[0].machine;
+}
+
+Node node_2_rated(double times_dram) {
+  return edited_machine([&](hwloc_topology_t topology) {
+           for (unsigned id = 0; id < 4; ++id) {
+             hwloc_location cores{HWLOC_LOCATION_TYPE_CPUSET, {numa_node(topology, id)->cpuset}};
+             const auto rating = static_cast<hwloc_uint64_t>(1000 * (id < 2 ? 1 : times_dram));
+             hwloc_memattr_set_value(topology, HWLOC_MEMATTR_ID_BANDWIDTH, numa_node(topology, id), &cores, 0,
+                                     rating);
+           }
+         })
+      .node(2);
+}
+
+Node node_2_marked(const char* subtype) {
+  return edited_machine([&](hwloc_topology_t topology) { numa_node(topology, 2)->subtype = strdup(subtype); })
+      .node(2);
+}
+
+TEST(MemoryKinds, FollowMarksThenRatingsAndAreOnlyThenAssumed) {
+  EXPECT_EQ(node_2_marked("MCDRAM").kind, MemoryKind::hbm);
+  EXPECT_FALSE(node_2_marked("HBM").kind_assumed);
+  for (const char* other : {"NVM", "CXL-DRAM", "GPUMemory"})
+    EXPECT_EQ(node_2_marked(other).kind, MemoryKind::other);
+  EXPECT_EQ(node_2_rated(3).kind, MemoryKind::hbm);
+  EXPECT_EQ(node_2_rated(1.5).kind, MemoryKind::other);
+  EXPECT_TRUE(edited_machine({}).node(2).kind_assumed);
+  const auto behind_dax = [](hwloc_topology_t topology) {
+    hwloc_obj_add_info(numa_node(topology, 2), "DAXDevice", "dax0.0");
+  };
+  EXPECT_EQ(edited_machine(behind_dax).node(2).kind, MemoryKind::other);
+}
+
+TEST(MemoryKinds, TheUsersListReplacesDetection) {
+  Machine machine = edited_machine({});
+  classify_memory(machine, {{1}});
+  EXPECT_EQ(machine.describe_memory(), "0 dram, 1 hbm, 2-3 other");
+}
+
+TEST(MemoryKinds, AnA64fxHasOnlyHbm) {
+  const Cluster cluster =
+      synthetic_cluster("group:4 [numa(memory=8GiB)] core:12 pu:1", 2, [](hwloc_topology_t topology) {
+        hwloc_obj_add_info(hwloc_get_root_obj(topology), "CPUImplementer", "0x46");
+        hwloc_obj_add_info(hwloc_get_root_obj(topology), "CPUPart", "0x001");
+      });
+  EXPECT_EQ(cluster.hosts[0].machine.describe_memory(), "0-3 hbm");
+}
+
+TEST(Topology, InsideACpusetOnlyAllowedCoresAndNodesAreUsed) {
+  const Cluster cluster = synthetic_cluster(
+      "pack:4 [numa(memory=8GiB indexes=0,5,33,72)] core:2 pu:1", 2, [](hwloc_topology_t topology) {
+        hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+        hwloc_bitmap_t nodes = hwloc_bitmap_alloc();
+        hwloc_bitmap_list_sscanf(cpus, "3-5");
+        hwloc_bitmap_list_sscanf(nodes, "5,33,72");
+        EXPECT_EQ(hwloc_topology_allow(topology, cpus, nodes, HWLOC_ALLOW_FLAG_CUSTOM), 0);
+        hwloc_bitmap_free(cpus);
+        hwloc_bitmap_free(nodes);
+      });
+  EXPECT_THAT(cluster.hosts[0].machine.cpu_nodes(), ElementsAre(5, 33));
+  EXPECT_EQ(cluster.hosts[0].machine.describe_memory(), "5,33,72 dram");
+  const Plan plan = plan_matrix({.tests = {test_named("put")}}, cluster, builtin_kernels());
+  ASSERT_EQ(plan.point_count(), 8U);
+  EXPECT_EQ(plan.series[0].points[0].skip_reason(), "node 0 is not allowed by the cpuset");
+  EXPECT_THAT(plan.series[0].points[1].copying_cpus(0), ElementsAre(3));
+}
+
+TEST(Topology, CoresOfANodeWithoutMemoryUseTheNearest) {
+  const Cluster cluster = synthetic_cluster(
+      "pack:2 group:2 [numa(memory=8GiB)] core:2 pu:1", 4,
+      [](hwloc_topology_t topology) { numa_node(topology, 3)->attr->numanode.local_memory = 0; });
+  const Plan plan = plan_sweep({.placement = {.profiled_pe = 3}}, cluster, builtin_kernels());
+  EXPECT_EQ(plan.series[0].points[0].placement->seats[3].source_node, 2);
+}
+
+// Every route of the two-socket machine: 100 GB/s within HBM, 40 with DRAM at one end, half that over the
+// link.
+std::vector<MatrixCell> even_matrix(std::uint64_t blocks = 8, double scale = 1) {
+  std::vector<MatrixCell> cells;
+  for (int cores = 0; cores < 2; ++cores) {
+    for (int far = 0; far < 4; ++far) {
+      cells.push_back({"put", cores, cores + 2, far, blocks,
+                       scale * (far < 2 ? 40 : 100) * (far % 2 == cores ? 1 : 0.5)});
+    }
+    cells.push_back({"put", cores, cores, cores, blocks, scale * 25});
+  }
+  return cells;
+}
+
+TEST(MatrixFindings, CompareLikeWithLike) {
+  const auto findings = matrix_findings(edited_machine({}), even_matrix(), {"GB/s"});
+  EXPECT_THAT(findings, Contains(AllOf(HasSubstr("Best"), HasSubstr("local hbm to local hbm), 100 GB/s"))));
+  EXPECT_THAT(findings, Contains(AllOf(HasSubstr("Worst"), HasSubstr("to other-socket dram), 20.0 GB/s"))));
+  EXPECT_THAT(findings, Contains(HasSubstr("writing to other-socket hbm changes the GB/s by -50%")));
+  EXPECT_THAT(findings, Contains(HasSubstr("4.00 times as fast (100 against 25.0 GB/s)")));
+  EXPECT_THAT(findings, Not(Contains(HasSubstr("Off its twins"))));
+}
+
+TEST(MatrixFindings, NameTheSlowTwin) {
+  std::vector<MatrixCell> cells = even_matrix();
+  cells[3].figure *= 0.6;
+  EXPECT_THAT(matrix_findings(edited_machine({}), cells, {"GB/s"}),
+              Contains(HasSubstr("Off its twins by -40%: put by node 0's cores from node 2 to node 3")));
+}
+
+TEST(MatrixFindings, SayHowManyCoresSaturate) {
+  std::vector<MatrixCell> cells;
+  for (const auto& [blocks, scale] : {std::pair{1, 0.3}, {2, 0.6}, {4, 0.95}, {8, 1.0}}) {
+    for (MatrixCell cell : even_matrix(blocks, scale)) {
+      if (cell.destination_node == cell.cpu_node + 2) cell.figure = 10.0 * blocks;
+      cells.push_back(cell);
+    }
+  }
+  const auto findings = matrix_findings(edited_machine({}), cells, {"GB/s"});
+  EXPECT_THAT(findings, Contains(HasSubstr("local dram to local dram needs 4 cores")));
+  EXPECT_THAT(findings, Contains(HasSubstr("local hbm to local hbm is still rising at 8 cores")));
+}
+
+}  // namespace
+}  // namespace xferbench
