@@ -1,0 +1,89 @@
+"""Ratios taken turn by turn, so that the machine's drift hits both sides alike."""
+
+import json
+import math
+import os
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+RUN = str(ROOT / "run.sh")
+XFERBENCH = str(ROOT / "build" / "bin" / "xferbench")
+
+
+def build() -> None:
+    subprocess.run([RUN, "--version"], check=True, stdout=subprocess.DEVNULL)
+
+
+def output_of(words: Sequence[str], env: Mapping[str, str] | None = None) -> str:
+    result = subprocess.run(words, capture_output=True, text=True, env=env, check=False)
+    if result.returncode != 0:
+        raise SystemExit(f"{' '.join(words)} ended with status {result.returncode}:\n{result.stderr}")
+    return result.stdout
+
+
+def measure(arguments: str) -> list[dict[str, Any]]:
+    """The points of one xferbench launch."""
+    with tempfile.TemporaryDirectory() as folder:
+        record = json.loads(output_of([XFERBENCH, *arguments.split(), "--json", "-o", folder]))
+    return list(record["points"])
+
+
+def timed_launch(arguments: str) -> tuple[list[dict[str, Any]], float, float]:
+    """The points of one launch, its seconds, and the MiB of its largest process."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
+        start = time.monotonic()
+        words = [XFERBENCH, *arguments.split(), "--json", "-o", folder]
+        process = subprocess.Popen(words, stdout=output, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.monotonic() - start
+        if status != 0:
+            raise SystemExit(f"{' '.join(words)} failed")
+        output.seek(0)
+        return json.load(output)["points"], seconds, usage.ru_maxrss / 1024
+
+
+def gb_per_s(arguments: str) -> float:
+    (point,) = measure(arguments)
+    return float(point["gb_per_s"])
+
+
+def take_turns(contenders: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+    """Each contender's figure in each round. The order is shuffled anew every round."""
+    figures: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name in random.sample(list(contenders), len(contenders)):
+            figures[name].append(contenders[name]())
+    return figures
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """The median of the rounds' ratios, and its 95% interval by order statistics."""
+
+    median: float
+    low: float
+    high: float
+
+    @staticmethod
+    def of(ours: Sequence[float], theirs: Sequence[float]) -> "Ratio":
+        ratios = sorted(a / b for a, b in zip(ours, theirs, strict=True))
+        count = len(ratios)
+        outside = 0
+        while sum(math.comb(count, k) for k in range(outside + 2)) / 2**count <= 0.025:
+            outside += 1
+        return Ratio(statistics.median(ratios), ratios[outside], ratios[-1 - outside])
+
+    def __str__(self) -> str:
+        return f"{self.median:.2f} ({self.low:.2f} to {self.high:.2f})"
+
+
+def report(what: str, figure: object, goal: str, reached: bool) -> None:
+    print(f"{what:<56} {figure!s:<22} goal: {goal:<14} {'reached' if reached else 'MISSED'}", flush=True)
