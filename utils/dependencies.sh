@@ -58,14 +58,16 @@ package_manager() {
 }
 
 # Sets `missing` to the packages, named as manager $1 knows them, of the entries whose check fails.
+# `all_named` becomes false if it has no name for one, which then keeps Debian's.
 find_missing() {
   local manager=$1 entry check apt dnf conda words
   shift
-  missing=()
+  missing=() all_named=true
   for entry in "$@"; do
     IFS='|' read -r check apt dnf conda <<< "$entry"
     read -ra words <<< "$check"
     "${words[@]}" > /dev/null && continue
+    [[ -n ${!manager} ]] || all_named=false
     read -ra words <<< "${!manager:-$apt}"
     missing+=("${words[@]}")
   done
@@ -81,6 +83,12 @@ install_command() {
   esac
 }
 
+# Until the calling subshell ends, our other scripts wait. apt itself would fail them instead.
+lock_package_manager() {
+  exec 8< "${BASH_SOURCE[0]}"
+  flock 8 2> /dev/null || true
+}
+
 install_packages() {
   local manager=$1 as_root=()
   shift
@@ -90,7 +98,8 @@ install_packages() {
   else
     # One unreachable source fails the update, and yet the rest may have what is needed.
     "${as_root[@]}" apt-get update -qq || true
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" > /dev/null
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+      -o DPkg::Lock::Timeout=300 "$@" > /dev/null
   fi
 }
 
@@ -105,7 +114,7 @@ may_install() {
 
 # Installs the entries that are missing, or says how to and exits 2.
 require() {
-  local manager missing
+  local manager missing all_named
   # Fedora and RHEL keep Open MPI off PATH.
   have mpirun || PATH=$PATH:/usr/lib64/openmpi/bin
   manager=$(package_manager)
@@ -113,13 +122,13 @@ require() {
   ((${#missing[@]} > 0)) || return 0
   if may_install "$manager"; then
     echo "Installing what is missing, as root: ${missing[*]}" >&2
-    install_packages "$manager" "${missing[@]}" >&2 < /dev/null && return
+    (lock_package_manager && install_packages "$manager" "${missing[@]}") >&2 < /dev/null && return
   fi
   echo "error: these packages are missing: ${missing[*]}" >&2
   echo "       Install them with: $(install_command "$manager" "${missing[@]}")" >&2
   if [[ $manager != conda ]]; then
     find_missing conda "$@"
-    echo "       Or, without root: $(install_command conda "${missing[@]}")" >&2
+    ! $all_named || echo "       Or, without root: $(install_command conda "${missing[@]}")" >&2
   fi
   exit 2
 }

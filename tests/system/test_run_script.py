@@ -76,3 +76,13 @@ def test_what_cannot_be_installed_gets_the_exact_command(script, manager, comman
     result = script(status=2)
     assert command in result.stderr
     assert result.stdout == ""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root installs without asking")
+def test_scripts_that_start_together_install_in_turn():
+    Path("tools").mkdir()
+    add_tool("apt-get", '#!/bin/sh\nmkdir busy || exit 100\nsleep 0.2\necho "$*" >> calls\nrmdir busy\n')
+    both = 'source "$0"; require "false|first" & require "false|second" && wait $!'
+    run("bash", "-c", both, ROOT / "utils/dependencies.sh", env={"PATH": f"tools:{os.environ['PATH']}"})
+    calls = [line.split()[-1] for line in Path("calls").read_text().splitlines()]
+    assert sorted(calls) == ["-qq", "-qq", "first", "second"]
