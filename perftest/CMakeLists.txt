@@ -76,11 +76,14 @@ add_library(xferbench_perftest STATIC
   measure/workers.cpp
   plan/engine_choice.cpp
   plan/grid.cpp
+  plan/kernel_choice.cpp
   plan/layout.cpp
   plan/matrix_plan.cpp
   plan/memory_choice.cpp
+  plan/planning.cpp
   plan/seating.cpp
   plan/sweep_plan.cpp
+  plan/warnings.cpp
   results/console.cpp
   results/csv.cpp
   results/earlier_results.cpp

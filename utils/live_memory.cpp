@@ -16,16 +16,6 @@ fs::path node_folder(int node) {
   return fmt::format("/sys/devices/system/node/node{}", node);
 }
 
-// The number after the word `key` in a file such as meminfo or memory.stat; 0 if it is not there.
-std::uint64_t field(const std::string& text, std::string_view key) {
-  for (auto at = text.find(key); at != std::string::npos; at = text.find(key, at + 1)) {
-    if (at == 0 || text[at - 1] == ' ' || text[at - 1] == '\n') {
-      return std::strtoull(text.c_str() + at + key.size(), nullptr, 10);
-    }
-  }
-  return 0;
-}
-
 std::optional<std::uint64_t> number_in(const fs::path& path) {
   const auto text = read_system_file(path);
   if (!text || text->empty() || text->find_first_not_of("0123456789") != std::string::npos)
@@ -41,7 +31,7 @@ std::optional<MemoryLimit> limit_in(const fs::path& folder, bool is_v2) {
   const std::string statistics = read_system_file(folder / "memory.stat").value_or("");
   const std::string prefix = is_v2 ? "" : "total_";
   const auto reclaimable =
-      field(statistics, prefix + "active_file ") + field(statistics, prefix + "inactive_file ");
+      number_after(statistics, prefix + "active_file ") + number_after(statistics, prefix + "inactive_file ");
   const auto held = used - std::min(used, reclaimable);
   return MemoryLimit{fmt::format("the cgroup (limit {})", format_size(*limit)),
                      *limit - std::min(*limit, held)};
@@ -93,14 +83,16 @@ void read_live_memory(Machine& machine) {
   for (Node& node : machine.nodes) {
     const auto meminfo = read_system_file(node_folder(node.id) / "meminfo");
     if (!meminfo) continue;
-    const std::uint64_t available = kib * (field(*meminfo, "MemFree:") + field(*meminfo, "Active(file):") +
-                                           field(*meminfo, "Inactive(file):"));
+    const std::uint64_t available =
+        kib * (number_after(*meminfo, "MemFree:") + number_after(*meminfo, "Active(file):") +
+               number_after(*meminfo, "Inactive(file):"));
     // The kernel keeps its watermarks free, and kills rather than go below them.
     const std::uint64_t reserve = std::clamp(node.bytes / 50, 32 * mib, gib);
     node.free_bytes = available - std::min(available, reserve);
   }
   machine.memory_limits = cgroup_memory_limits("/");
-  if (const auto available_kib = field(read_system_file("/proc/meminfo").value_or(""), "MemAvailable:")) {
+  if (const auto available_kib =
+          number_after(read_system_file("/proc/meminfo").value_or(""), "MemAvailable:")) {
     machine.memory_limits.push_back({"the machine", available_kib * kib});
   }
   const auto nodes = machine.memory_nodes();

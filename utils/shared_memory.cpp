@@ -9,6 +9,7 @@
 
 #include "checked.hpp"
 #include "error.hpp"
+#include "text.hpp"
 #include "units.hpp"
 
 namespace xferbench {
@@ -18,19 +19,13 @@ namespace {
 constexpr int advice_populate_write = 23;
 constexpr int advice_collapse = 25;
 
-// The kibibytes after `key`, in bytes, searching from `start`; 0 if it is not there.
-std::uint64_t bytes_after(const std::string& text, std::string_view key, std::size_t start = 0) {
-  const auto at = text.find(key, start);
-  return at == std::string::npos ? 0 : std::strtoull(text.c_str() + at + key.size(), nullptr, 10) * kib;
-}
-
 std::size_t transparent_huge_page_bytes() {
   const auto text = read_system_file("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
   return text ? std::stoull(*text) : small_page_bytes();
 }
 
 std::size_t reserved_huge_page_bytes() {
-  const auto bytes = bytes_after(read_system_file("/proc/meminfo").value_or(""), "Hugepagesize:");
+  const auto bytes = kib * number_after(read_system_file("/proc/meminfo").value_or(""), "Hugepagesize:");
   return bytes > 0 ? bytes : small_page_bytes();
 }
 
@@ -135,7 +130,7 @@ bool SharedMemory::is_all_huge() const {
   if (handle_.source == PageSource::reserved_huge) return true;
   const std::string maps = "\n" + read_system_file("/proc/self/smaps").value_or("");
   const auto entry = maps.find(fmt::format("\n{:08x}-", reinterpret_cast<std::uintptr_t>(start_.get())));
-  return entry != std::string::npos && bytes_after(maps, "ShmemPmdMapped:", entry) == handle_.bytes;
+  return entry != std::string::npos && kib * number_after(maps, "ShmemPmdMapped:", entry) == handle_.bytes;
 }
 
 }  // namespace xferbench

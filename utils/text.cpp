@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "error.hpp"
 
@@ -25,13 +26,6 @@ std::size_t printable_length(std::string_view text) {
   const unsigned lowest = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
   const bool reserved = (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff;
   return code >= lowest && code <= 0x10ffff && !reserved ? length : 0;
-}
-
-std::string shell_word(const std::string& word) {
-  constexpr std::string_view plain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-  if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) return word;
-  return "'" + join(split(word, '\''), R"('\'')") + "'";
 }
 
 }  // namespace
@@ -111,10 +105,12 @@ std::vector<std::string> split_words(std::string_view line) {
   return words;
 }
 
-std::string shell_line(const std::vector<std::string>& words) {
-  std::vector<std::string> quoted(words.size());
-  std::transform(words.begin(), words.end(), quoted.begin(), shell_word);
-  return join(quoted, " ");
+std::uint64_t number_after(const std::string& text, std::string_view key, std::size_t start) {
+  for (auto at = text.find(key, start); at != std::string::npos; at = text.find(key, at + 1)) {
+    if (at == 0 || text[at - 1] == ' ' || text[at - 1] == '\n')
+      return std::strtoull(text.c_str() + at + key.size(), nullptr, 10);
+  }
+  return 0;
 }
 
 }  // namespace xferbench

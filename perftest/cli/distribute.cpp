@@ -56,7 +56,8 @@ Command distribute_command(std::span<const Kernel> kernels) {
   blocks.title = "The cores of each PE";
   OptionGroup queue = engine_options(*request).without({"--engine", "--metric", "--batch"});
   queue.title = "The queue strategy";
-  queue.reword("--helpers", "CPU cores of each PE that make its copies. Default: a quarter of the blocks.");
+  queue.reword("--helpers",
+               "CPU cores of each PE that make its copies. Default: a quarter of its cores, at most 8.");
   return {
       "distribute",
       "What is the fastest way to get one buffer to every PE?",

@@ -4,8 +4,8 @@
 
 #include <csignal>
 #include <cstdlib>
-
 #include <utility>
+
 #include "perftest/cli/relay.hpp"
 #include "perftest/engine/mpi_settings.hpp"
 #include "perftest/results/json.hpp"

@@ -1,6 +1,7 @@
 #include "perftest/cli/parser.hpp"
 
 #include <CLI/CLI.hpp>
+
 #include <algorithm>
 #include <cstdlib>
 

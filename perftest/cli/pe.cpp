@@ -59,8 +59,7 @@ void adopt_job(const Group& world, const JobRank& job, Request& request) {
 void keep_only(const std::vector<std::size_t>& fingerprints, const std::string& kind, Plan& plan) {
   for (Series& series : plan.series) {
     std::erase_if(series.points, [&](const Point& point) {
-      const Json planned = Json::parse(point_text(unmeasured_result(point, plan), plan));
-      return !contains(fingerprints, fingerprint(workload_of(planned, kind)));
+      return !contains(fingerprints, fingerprint(workload_of(planned_json(point, plan), kind)));
     });
   }
   std::erase_if(plan.series, [](const Series& series) { return series.points.empty(); });

@@ -62,7 +62,7 @@ void decide(Judgement& judgement, const Evidence& evidence, const Estimate& esti
   judgement.change = std::expm1(estimate.change);
   judgement.low = std::expm1(estimate.change - estimate.margin);
   judgement.high = std::expm1(std::min(estimate.change + estimate.margin, 20.0));
-  const bool lower_is_better = judgement.workload.lower_is_better();
+  const bool lower_is_better = judgement.workload.unit.lower_is_better;
   const double least_loss = lower_is_better ? judgement.low : -judgement.high;
   const double most_loss = lower_is_better ? judgement.high : -judgement.low;
   judgement.always_slow =

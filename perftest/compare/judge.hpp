@@ -40,7 +40,7 @@ struct Judgement {
   bool always_slow = false;  // in every new launch, by more than the threshold
   Verdict verdict = Verdict::inconclusive;
 
-  [[nodiscard]] double loss() const { return workload.lower_is_better() ? change : -change; }
+  [[nodiscard]] double loss() const { return workload.unit.lower_is_better ? change : -change; }
 };
 
 struct Comparison {

@@ -69,7 +69,7 @@ std::string headline(const Comparison& comparison) {
 
 std::vector<std::string> cells_of(const Judgement& one) {
   const auto figure = [&](double value) {
-    return fmt::format("{} {}", format_figure(value), one.workload.unit);
+    return fmt::format("{} {}", format_figure(value), one.workload.unit.name);
   };
   return {one.name,
           figure(one.base),
@@ -164,7 +164,7 @@ Json comparison_json(const Outcome& outcome) {
     Json entry{{"name", one.name}, {"series", one.series}};
     if (!one.whole_series)
       entry.update({{"size_bytes", one.workload.size_bytes}, {"blocks", one.workload.blocks}});
-    entry.update({{"unit", one.workload.unit},
+    entry.update({{"unit", one.workload.unit.name},
                   {"base", one.base},
                   {"new", one.fresh},
                   {"change", one.change},
@@ -185,7 +185,7 @@ Json benchmark_json(const Comparison& comparison) {
   Json entries = Json::array();
   for (const auto& [key, one] : in_order) {
     entries.push_back({{"name", one->name},
-                       {"unit", one->workload.unit},
+                       {"unit", one->workload.unit.name},
                        {"value", one->fresh},
                        {"range", "± " + format_figure(one->fresh_range)}});
   }

@@ -48,14 +48,11 @@ Observation observe(const Json& point, const std::string& kind) {
   if (observation.status == "planned") refuse("it is a dry run's, and has no figure");
   if (observation.status == "skipped" || observation.status == "failed") return observation;
   if (observation.status != "ok") refuse("status is '{}', not ok, skipped or failed", observation.status);
-  const std::string& unit = observation.workload.unit;
-  observation.figure = positive_at(point, unit == "s" ? "seconds" : unit == "ns" ? "latency_ns" : "gb_per_s");
-  const char* samples_key = unit == "s"    ? "samples_seconds"
-                            : unit == "ns" ? "samples_ns"
-                                           : "samples_gb_per_s";
+  const Unit& unit = observation.workload.unit;
+  observation.figure = positive_at(point, unit.figure_key);
   std::vector<double> samples;
-  for (const Json& sample : point.value(samples_key, Json::array()))
-    samples.push_back(positive(sample, samples_key));
+  for (const Json& sample : point.value(unit.samples_key, Json::array()))
+    samples.push_back(positive(sample, unit.samples_key));
   // Half the distance between a normal distribution's quartiles is 0.6745 of its standard deviation.
   observation.sample_noise = samples.empty() ? 0 : relative_spread(samples) / 0.6745;
   return observation;
@@ -125,7 +122,7 @@ Workload workload_of(const Json& point, const std::string& kind) {
       "{}, {}", exact ? format_size(workload.size_bytes) : fmt::format("{} B", workload.size_bytes),
       count_of(workload.blocks, "block"));
   if (point.contains("strategy")) {
-    workload.unit = "s";
+    workload.unit = distribution_unit;
     workload.series =
         fmt::format("distribute (passes {}, work {})", text_at(point, "passes"), text_at(point, "work"));
     workload.point = fmt::format("{}, {}", text_at(point, "strategy"), workload.point);
@@ -133,7 +130,7 @@ Workload workload_of(const Json& point, const std::string& kind) {
   }
   if (text_at(point, "test").empty()) refuse("test is missing");
   const bool is_latency = text_at(point, "metric") == "lat";
-  workload.unit = is_latency ? "ns" : "GB/s";
+  workload.unit = is_latency ? latency_unit : bandwidth_unit;
   workload.series =
       fmt::format("{}{} {} {}{}", kind == "matrix" ? "matrix " : "", text_at(point, "test"),
                   text_at(point, "datatype"), text_at(point, "cache"), is_latency ? " latency" : "");

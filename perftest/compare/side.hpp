@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "perftest/results/json.hpp"
+#include "perftest/results/unit.hpp"
 #include "utils/files.hpp"
 
 namespace xferbench {
@@ -14,12 +15,11 @@ namespace xferbench {
 struct Workload {
   std::string series;  // "put float cold"
   std::string point;   // "4 KiB, 2 blocks"
-  std::string unit;
+  Unit unit;
   std::uint64_t size_bytes = 0;
   std::uint64_t blocks = 0;
 
   [[nodiscard]] std::string name() const { return series + ", " + point; }
-  [[nodiscard]] bool lower_is_better() const { return unit != "GB/s"; }
 };
 
 // Works on a planned point too.

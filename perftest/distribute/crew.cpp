@@ -13,7 +13,7 @@ Crew::Crew(Rig& rig, Engine& engine, const Point& point, ReduceFunction reduce, 
       bytes_(bytes),
       tiles_per_pass_(how().tile_bytes == 0 ? 0 : divide_up(bytes, how().tile_bytes)),
       memory_(rig.heap().own(rig.pe() == 0 ? Arena::source : Arena::destination).data()),
-      funneled_(point.engine().uses_windows() && !rig.cluster().mpi_serves_threads),
+
       serves_gets_(rig.pe() == 0 && rig.heap().waiting() == Group::Wait::spinning),
       members_(point.core_count(rig.pe())) {
   for (const Route& route : point.placement->routes) {

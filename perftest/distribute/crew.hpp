@@ -38,9 +38,6 @@ class Crew {
   // The source on PE 0, and the destination on the others.
   [[nodiscard]] std::byte* memory() const { return memory_; }
 
-  // Whether only the first core may use its context.
-  [[nodiscard]] bool is_funneled() const { return funneled_; }
-
   // Tiles are numbered on through all passes.
   [[nodiscard]] std::uint64_t tile_count() const { return tiles_per_pass_ * how().passes; }
   [[nodiscard]] Part tile(std::uint64_t number) const {
@@ -94,7 +91,6 @@ class Crew {
   std::uint64_t bytes_;
   std::uint64_t tiles_per_pass_;
   std::byte* memory_;
-  bool funneled_;
   bool serves_gets_;
   std::vector<int> children_;
   std::vector<Member> members_;

@@ -3,7 +3,9 @@
 #include "perftest/distribute/relay_tree.hpp"
 #include "perftest/plan/engine_choice.hpp"
 #include "perftest/plan/grid.hpp"
+#include "perftest/plan/kernel_choice.hpp"
 #include "perftest/plan/memory_choice.hpp"
+#include "perftest/plan/planning.hpp"
 #include "perftest/plan/seating.hpp"
 #include "utils/checked.hpp"
 #include "utils/lists.hpp"
@@ -88,7 +90,7 @@ class Planner {
     Point point{.test = &distribute_test,
                 .datatype = &element_type,
                 .size_bytes = asked.size_bytes,
-                .ub_kib = 16,
+                .ub_kib = default_ub_kib,
                 .placement = placement,
                 .distribution = {.strategy = &strategy,
                                  .passes = asked.passes,
@@ -125,9 +127,9 @@ class Planner {
     const Strategy& strategy = *point.distribution.strategy;
     if (strategy.holding != Holding::tiles || strategy.carrier != Carrier::gets) return 0;
     const std::uint64_t cores = point.core_count(plan_.cluster.pes() - 1);
-    const bool is_funneled = point.engine().uses_windows() && !plan_.cluster.mpi_serves_threads;
+
     const std::uint64_t asked = options_.distribute.copy_threads;
-    return std::min(is_funneled ? 1 : asked == 0 ? cores / 2 : asked, cores - 1);
+    return std::min(point.placement->is_funneled ? 1 : asked == 0 ? cores / 2 : asked, cores - 1);
   }
 
   [[nodiscard]] std::shared_ptr<Placement> place(const Strategy& strategy, MemoryType type) const {
@@ -154,7 +156,7 @@ class Planner {
     Placement alone = shared;
     alone.heap_bytes = round_up(point.distribution.memory_bytes(point.size_bytes), alone.line_bytes);
     alone.obstacle = memory_shortfall(plan_.cluster, alone);
-    if (alone.obstacle.empty()) settle_engine({alone.engine, false}, distribute_test, alone, plan_);
+    if (alone.obstacle.empty()) settle_engine(plan_, distribute_test, alone);
     if (alone.obstacle.empty()) {
       shared.heap_bytes = std::max(shared.heap_bytes, alone.heap_bytes);
     } else {

@@ -4,8 +4,8 @@
 #include "perftest/measure/arenas.hpp"
 #include "perftest/measure/measurer.hpp"
 #include "perftest/measure/sampler.hpp"
+#include "perftest/plan/kernel_choice.hpp"
 #include "perftest/plan/memory_choice.hpp"
-#include "utils/checked.hpp"
 #include "utils/statistics.hpp"
 
 namespace xferbench {
@@ -16,23 +16,14 @@ struct Delivered {
   Sample sample;
   std::uint64_t proof = 0;
   double waiting_seconds = 0;  // the mean over its consuming cores
-
-  [[nodiscard]] double seconds() const {
-    return *std::max_element(sample.pe_seconds.begin(), sample.pe_seconds.end());
-  }
 };
-
-std::span<std::byte> first_lines(const Rig& rig, Arena arena, std::uint64_t bytes) {
-  const std::span<std::byte> all = rig.heap().own(arena);
-  return all.first(std::min(all.size(), round_up(bytes, rig.placement().line_bytes)));
-}
 
 // No sample may find the data of the one before it: neither in a destination, nor in a cache.
 void start_afresh(Rig& rig, const Point& point, std::uint64_t bytes) {
   const bool may_be_cached = bytes <= 2 * cold_walk_bytes(rig.cluster(), rig.placement(), point.blocks);
-  if (may_be_cached) flush_arena(rig.workers(), first_lines(rig, Arena::source, bytes));
+  if (may_be_cached) flush_arena(rig.workers(), rig.heap().first_lines(Arena::source, bytes));
   const std::span<std::byte> destination =
-      first_lines(rig, Arena::destination, point.distribution.memory_bytes(bytes));
+      rig.heap().first_lines(Arena::destination, point.distribution.memory_bytes(bytes));
   if (!point.distribution.strategy->is_control()) {
     blank_destination(rig.workers(), destination);
   } else if (may_be_cached) {
@@ -44,6 +35,7 @@ void start_afresh(Rig& rig, const Point& point, std::uint64_t bytes) {
 // Collective.
 Delivered deliver(Rig& rig, const Point& point, const Kernel* kernel, std::uint64_t bytes) {
   start_afresh(rig, point, bytes);
+  // Made anew each time, since its helpers would spin on cores that the blanking uses.
   const std::unique_ptr<Engine> engine = rig.make_engine(point);
   Crew crew(rig, *engine, point, rig.plan().reducer->loops.reduce, bytes);
   for (std::size_t core = 0; core < crew.cores() && kernel != nullptr; ++core)
@@ -94,7 +86,7 @@ class DistributionMeasurer final : public Measurer {
         candidates_for(rig.plan(), *point.test, (tile_bytes == 0 ? bytes : tile_bytes) / point.blocks + 1);
     rig.on_active_pes([&] {
       winner = candidates[choose_fastest(candidates.size(), [&](std::size_t index) {
-        return deliver(rig, once, candidates[index], bytes).seconds();
+        return deliver(rig, once, candidates[index], bytes).sample.slowest_seconds();
       })];
     });
     return winner;
@@ -111,7 +103,7 @@ class DistributionMeasurer final : public Measurer {
       for (double elapsed_seconds = 0;
            wants_another_sample(rig.plan().sampling, result.samples, elapsed_seconds);) {
         const Delivered& delivered = samples.emplace_back(deliver(rig, point, kernel, point.size_bytes));
-        result.samples.push_back(delivered.seconds());
+        result.samples.push_back(delivered.sample.slowest_seconds());
         elapsed_seconds += delivered.sample.wall_seconds;
         if (delivered.proof == expected) continue;
         fault = fmt::format(

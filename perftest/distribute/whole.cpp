@@ -16,7 +16,7 @@ void run_direct(Crew& crew, std::size_t core) {
 
 void run_copy(Crew& crew, std::size_t core) {
   if (crew.pe() > 0) {
-    const std::size_t copiers = crew.is_funneled() ? 1 : crew.cores();
+    const std::size_t copiers = crew.point().placement->is_funneled ? 1 : crew.cores();
     if (core < copiers) {
       const Part mine = crew.whole().slice(core, copiers);
       crew.context(core).get({0, crew.memory() + mine.start, mine.start, mine.bytes});

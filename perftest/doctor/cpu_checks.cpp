@@ -17,20 +17,12 @@ std::string cpu_file(const std::string& name) {
   return "sys/devices/system/cpu/" + name;
 }
 
-// What follows the colon in the first line that begins with `key`.
-std::optional<std::string> field_of(const SystemFiles& files, const std::string& name, std::string_view key) {
-  for (const std::string& line : files.lines(name)) {
-    if (line.starts_with(key)) return std::string(trim(line.substr(line.find(':') + 1)));
-  }
-  return std::nullopt;
-}
-
 // Returns how many CPUs are allowed; 0 if that is unknown.
 std::size_t check_cpuset(const SystemFiles& files, Findings& findings) {
   std::vector<int> online = files.ids(cpu_file("online")).value_or(std::vector<int>());
   std::vector<int> allowed;
   try {
-    allowed = sorted(parse_ids(field_of(files, "proc/self/status", "Cpus_allowed_list").value_or("")));
+    allowed = sorted(parse_ids(files.field("proc/self/status", "Cpus_allowed_list").value_or("")));
   } catch (const Error&) {
     online.clear();
   }
@@ -136,7 +128,7 @@ void check_timer(const SystemFiles& files, Findings& findings) {
   const std::string file = "sys/devices/system/clocksource/clocksource0/current_clocksource";
   const auto source = files.text(file);
   if (!source) return report_unseen(findings, "timer", file);
-  const std::vector<std::string> flags = split(field_of(files, "proc/cpuinfo", "flags").value_or(""), ' ');
+  const std::vector<std::string> flags = split(files.field("proc/cpuinfo", "flags").value_or(""), ' ');
   const bool wanders = contains(flags, "tsc") && !contains(flags, "constant_tsc");
   const bool is_distrusted = contains(std::array{"hpet", "acpi_pm", "jiffies"}, *source);
   findings.push_back(

@@ -1,6 +1,7 @@
 #include "perftest/doctor/examination.hpp"
 
 #include <set>
+
 #include "perftest/doctor/host_checks.hpp"
 #include "perftest/doctor/pci_checks.hpp"
 #include "perftest/results/record.hpp"

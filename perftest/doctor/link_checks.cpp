@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include <set>
-
 #include <algorithm>
 #include <cmath>
+#include <set>
+
 #include "perftest/doctor/pci_checks.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"

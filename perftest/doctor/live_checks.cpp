@@ -37,12 +37,9 @@ bool belongs_to(const std::string& library, const std::string& version_line) {
 }  // namespace
 
 void check_placement_and_shm(Findings& findings) {
-  int node = 0;
-  for (const std::string& line : SystemFiles::of_this_host().lines("proc/self/status")) {
-    if (line.starts_with("Mems_allowed_list:"))
-      node = static_cast<int>(leading_number(line.substr(line.find(':') + 1)).value_or(0));
-  }
-  const std::string denied = why_placement_is_denied(node);
+  const auto nodes = SystemFiles::of_this_host().field("proc/self/status", "Mems_allowed_list");
+  const std::string denied =
+      why_placement_is_denied(static_cast<int>(leading_number(nodes.value_or("")).value_or(0)));
   findings.push_back(
       denied.empty()
           ? Finding{"binding", Severity::ok, "host", "pages can be bound to a node, and found there"}

@@ -26,12 +26,8 @@ std::vector<SeenNode> read_nodes(const SystemFiles& files) {
     const std::string folder = node_folder + name;
     SeenNode& node =
         nodes.emplace_back(SeenNode{name, !files.text(folder + "/cpulist").value_or("").empty()});
-    for (const std::string& line : files.lines(folder + "/meminfo")) {
-      const auto total = line.find("MemTotal:") == std::string::npos
-                             ? std::nullopt
-                             : leading_number(line.substr(line.find(':') + 1));
-      if (total && *total >= 0) node.bytes = static_cast<std::uint64_t>(*total) * kib;
-    }
+    const auto total = leading_number(files.field(folder + "/meminfo", "MemTotal").value_or(""));
+    if (total && *total >= 0) node.bytes = static_cast<std::uint64_t>(*total) * kib;
     node.distances = files.text(folder + "/distance").value_or("");
     node.is_rated = files.number(folder + "/access0/initiators/read_bandwidth").value_or(0) > 0;
   }

@@ -50,6 +50,15 @@ std::vector<std::string> SystemFiles::lines(const std::string& name) const {
   return all;
 }
 
+std::optional<std::string> SystemFiles::field(const std::string& name, std::string_view key) const {
+  for (const std::string& line : lines(name)) {
+    const auto colon = line.find(':');
+    if (colon != std::string::npos && trim(line.substr(0, colon)).ends_with(key))
+      return std::string(trim(line.substr(colon + 1)));
+  }
+  return std::nullopt;
+}
+
 std::optional<double> SystemFiles::number(const std::string& name) const {
   return leading_number(text(name).value_or(""));
 }

@@ -24,6 +24,9 @@ class SystemFiles {
   [[nodiscard]] std::optional<std::string> text(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> lines(const std::string& name) const;
 
+  // What follows the colon in the first line whose name ends with `key`, as in status, cpuinfo and meminfo.
+  [[nodiscard]] std::optional<std::string> field(const std::string& name, std::string_view key) const;
+
   // The number that a file begins with; also hexadecimal after 0x.
   [[nodiscard]] std::optional<double> number(const std::string& name) const;
 

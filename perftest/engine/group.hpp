@@ -2,13 +2,13 @@
 
 #include <mpi.h>
 
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <string>
 #include <type_traits>
 #include <vector>
 
-#include <cstring>
 #include "utils/error.hpp"
 
 namespace xferbench {

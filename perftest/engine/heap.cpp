@@ -1,7 +1,7 @@
 #include "perftest/engine/heap.hpp"
 
 #include "perftest/plan/memory_choice.hpp"
-#include "utils/lists.hpp"
+#include "utils/checked.hpp"
 #include "utils/live_memory.hpp"
 #include "utils/page_placement.hpp"
 #include "utils/units.hpp"
@@ -30,6 +30,11 @@ Heap::Heap(const Group& world, const Plan& plan, const Placement& placement, con
   } else {
     shared_ = std::make_unique<SharedArenas>(world, placement, plan.pages, parallel_for);
   }
+}
+
+std::span<std::byte> Heap::first_lines(Arena arena, std::uint64_t bytes) const {
+  const std::span<std::byte> all = own(arena);
+  return all.first(std::min(all.size(), round_up(bytes, placement_.line_bytes)));
 }
 
 Group::Wait Heap::waiting() const {

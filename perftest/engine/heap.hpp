@@ -17,6 +17,9 @@ class Heap {
     return shared_ ? shared_->own(arena) : windows().own(arena);
   }
 
+  // The lines of this PE's arena that hold its first `bytes`, or all of it where it is shorter.
+  [[nodiscard]] std::span<std::byte> first_lines(Arena arena, std::uint64_t bytes) const;
+
   // Only one of the two exists.
   [[nodiscard]] const SharedArenas& shared() const { return *shared_; }
   [[nodiscard]] const Windows& windows() const { return *windows_; }

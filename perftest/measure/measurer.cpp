@@ -39,15 +39,4 @@ bool Measurer::passes_checks(Rig& rig, const std::string& fault, Result& result)
   return result.reason.empty();
 }
 
-std::vector<const Kernel*> Measurer::candidates_for(const Plan& plan, const Test& test,
-                                                    std::uint64_t size_bytes) {
-  std::vector<const Kernel*> candidates = plan.auto_candidates;
-  std::erase_if(candidates, [&](const Kernel* kernel) {
-    return kernel->smallest_bytes > size_bytes || !can_run(*kernel, test);
-  });
-  // Where no vector kernel was built, only `scalar` reads and writes, and it is then the reducer too.
-  if (candidates.empty()) candidates.push_back(plan.reducer);
-  return candidates;
-}
-
 }  // namespace xferbench

@@ -18,10 +18,6 @@ class Measurer {
   // Collective. Fails the result if any PE has a fault or misplaced pages.
   static bool passes_checks(Rig& rig, const std::string& fault, Result& result);
 
-  // The kernels that `auto` tries.
-  static std::vector<const Kernel*> candidates_for(const Plan& plan, const Test& test,
-                                                   std::uint64_t size_bytes);
-
  private:
   // Both are collective. `fill` gives a new rig its data, before the first of its points.
   virtual void fill(Rig& rig, const Point& point) = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "perftest/engine/group.hpp"
@@ -14,6 +14,10 @@ struct Sample {
   std::vector<std::uint64_t> core_ticks;  // this PE's, from the deadline to each core's completion
   std::vector<double> pe_seconds;         // the slowest core of each timed PE; the same on all of them
   double wall_seconds = 0;                // with the coordination; the same on all of them
+
+  [[nodiscard]] double slowest_seconds() const {
+    return *std::max_element(pe_seconds.begin(), pe_seconds.end());
+  }
 };
 
 // Thrown on all timed PEs at once, when any of them has been asked to stop.

@@ -1,11 +1,11 @@
 #include <map>
 #include <tuple>
 
-#include "perftest/measure/measurer.hpp"
-
 #include "perftest/measure/arenas.hpp"
+#include "perftest/measure/measurer.hpp"
 #include "perftest/measure/sampler.hpp"
 #include "perftest/measure/walker.hpp"
+#include "perftest/plan/kernel_choice.hpp"
 #include "utils/statistics.hpp"
 #include "utils/text.hpp"
 
@@ -14,7 +14,8 @@ namespace {
 
 std::uint64_t calibrate(Walker& walker, const Kernel* kernel, double target_seconds) {
   return calibrate_loop_count(
-      [&](std::uint64_t count) { return walker.run(kernel, count).slowest_seconds(); }, target_seconds);
+      [&](std::uint64_t count) { return walker.run(kernel, count).sample.slowest_seconds(); },
+      target_seconds);
 }
 
 std::size_t run_trial(Walker& walker, const std::vector<const Kernel*>& candidates) {
@@ -70,8 +71,7 @@ Timing take_samples(Walker& walker, const Kernel* kernel, const SamplingOptions&
 void walk(Rig& rig, const Point& point, const std::function<void(Walker&)>& step) {
   // A walk that may stop short of a lap would find there the lines that the one before it left.
   if (point.cache == CacheMode::cold && !point.runs_at_memory_speed()) {
-    const std::span<std::byte> source = rig.heap().own(Arena::source);
-    flush_arena(rig.workers(), source.first(std::min(source.size(), point.layout().arena_bytes)));
+    flush_arena(rig.workers(), rig.heap().first_lines(Arena::source, point.layout().arena_bytes));
   }
   rig.heap().synchronise();
   rig.world().barrier();
@@ -147,9 +147,7 @@ const Kernel* TransferMeasurer::kernel_for(const Point& point, Rig& rig) {
   std::size_t fastest = 0;
   walk(rig, point, [&](Walker& walker) { fastest = run_trial(walker, candidates); });
   // What the losers wrote must not cover for a byte that the winner leaves out.
-  const std::span<std::byte> destination = rig.heap().own(Arena::destination);
-  blank_destination(rig.workers(),
-                    destination.first(std::min(destination.size(), point.layout().arena_bytes)));
+  blank_destination(rig.workers(), rig.heap().first_lines(Arena::destination, point.layout().arena_bytes));
   winner = candidates[rig.world().all_gather(fastest)[rig.placement().profiled().pe]];
   return winner;
 }

@@ -79,7 +79,8 @@ void Walker::warm_up(const Kernel* kernel, std::uint64_t loop_count) {
   const std::uint64_t first = point_.runs_at_memory_speed() ? count : std::min(count, loop_count);
   const double seconds_each = run(kernel, first).slowest_figure();
   // Under 1 GB/s, write-backs hold nothing up, and the rest would take seconds.
-  if (first<count&& static_cast<double>(layout_.stride_bytes) / seconds_each> gb) run(kernel, count - first);
+  const bool is_fast = static_cast<double>(layout_.stride_bytes) / seconds_each > gb;
+  if (is_fast && first < count) run(kernel, count - first);
   all_latencies_.clear();
 }
 

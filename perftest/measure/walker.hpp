@@ -17,9 +17,6 @@ struct Reading {
   [[nodiscard]] double slowest_figure() const {
     return *std::max_element(pe_figures.begin(), pe_figures.end());
   }
-  [[nodiscard]] double slowest_seconds() const {
-    return *std::max_element(sample.pe_seconds.begin(), sample.pe_seconds.end());
-  }
 };
 
 // Takes an active PE's blocks round their arenas, from the first slot on, one timed run after another. Making

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
-#include <map>
 #include "utils/machine.hpp"
 #include "utils/timer.hpp"
 

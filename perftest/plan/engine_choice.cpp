@@ -29,11 +29,8 @@ void take_helpers(const Machine& machine, std::uint64_t helpers, Seat& seat) {
 std::string window_obstacle(const Cluster& cluster, Pages pages, const Placement& placement) {
   if (pages == Pages::huge) return "MPI allocates its windows itself, on small pages; drop --pages huge";
   std::vector<std::uint64_t> needed(cluster.hosts.size());
-  for (int pe = 0; pe < cluster.pes(); ++pe) {
-    const Seat& seat = placement.seats[pe];
-    needed[cluster.host_of_pe[pe]] += (seat.source_node ? placement.source_bytes() + mib : 0) +
-                                      (seat.destination_node ? placement.heap_bytes + mib : 0);
-  }
+  placement.for_each_arena(
+      [&](int pe, int, std::uint64_t bytes) { needed[cluster.host_of_pe[pe]] += bytes + mib; });
   for (int index = 0; index < static_cast<int>(needed.size()); ++index) {
     const Host& host = cluster.hosts[index];
     if (std::count(cluster.host_of_pe.begin(), cluster.host_of_pe.end(), index) < 2 ||
@@ -84,11 +81,10 @@ std::vector<EngineChoice> choose_engines(const Options& options, const Cluster& 
 void seat_engine(const Cluster& cluster, const Options& options, const EngineChoice& engine,
                  Placement& placement) {
   placement.engine = engine.kind;
+  placement.engine_is_named = engine.is_named;
   placement.is_optional = !engine.is_named;
-  for (int pe = 0; pe < cluster.pes(); ++pe) {
-    Seat& seat = placement.seats[pe];
-    if (engine.kind->uses_windows() && !cluster.mpi_serves_threads) seat.most_cores = 1;
-  }
+  placement.is_funneled = engine.kind->uses_windows() && !cluster.mpi_serves_threads;
+  for (Seat& seat : placement.seats) seat.most_cores = placement.is_funneled ? 1 : most_blocks;
   if (!engine.kind->has_helpers) return;
   for (const Route& route : placement.all_routes()) {
     Seat& seat = placement.seats[route.pe];
@@ -98,16 +94,17 @@ void seat_engine(const Cluster& cluster, const Options& options, const EngineCho
   mark_shared_cpus(cluster, placement);
 }
 
-void settle_engine(const EngineChoice& engine, const Test& test, Placement& placement, Plan& plan) {
+void settle_engine(const Plan& plan, const Test& test, Placement& placement) {
+  const EngineKind& engine = *placement.engine;
   const std::string obstacle = engine_obstacle(plan.cluster, plan.pages, test, placement);
   if (obstacle.empty()) return;
-  if (engine.is_named) {
-    refuse("--engine {}: {}.\n{}", engine.kind->name, obstacle,
-           plan.cluster.hosts.size() > 1 && !engine.kind->uses_windows()
+  if (placement.engine_is_named) {
+    refuse("--engine {}: {}.\n{}", engine.name, obstacle,
+           plan.cluster.hosts.size() > 1 && !engine.uses_windows()
                ? "Use --engine mpi between hosts."
                : "--engine all measures those that work here.");
   }
-  placement.obstacle = fmt::format("engine {}: {}", engine.kind->name, obstacle);
+  placement.obstacle = fmt::format("engine {}: {}", engine.name, obstacle);
 }
 
 }  // namespace xferbench

@@ -40,10 +40,6 @@ class Grid {
   std::vector<std::uint64_t> batches_;
 };
 
-// The kernels of --kernel; null stands for `auto`.
-std::vector<const Kernel*> resolve_kernels(const Options& options, const Cluster& cluster,
-                                           std::span<const Kernel> table);
-
 // One count for all placements, so that their figures can be compared.
 std::uint64_t default_blocks(const Cluster& cluster,
                              const std::vector<std::shared_ptr<Placement>>& placements);
@@ -55,15 +51,5 @@ std::string folder_for(std::string_view axis, std::string_view value, std::size_
 
 // Joins the parts that are not empty with slashes.
 std::string join_folders(std::vector<std::string> parts);
-
-// A plan with no series yet. The memory of its hosts is classified as --hbm-nodes says.
-Plan start_plan(const Options& options, Cluster cluster, std::span<const Kernel> kernels);
-
-// Refuses a plan whose points are all skipped, and names the `options` to change.
-void require_something_to_measure(const Plan& plan,
-                                  std::string_view options = "-e, -d, --kernel, --engine or --arena-size");
-
-// What a reader of this point's figure should know, as "keyword: explanation".
-std::vector<std::string> planning_warnings(const Point& point, const Cluster& cluster);
 
 }  // namespace xferbench

@@ -5,6 +5,7 @@
 #include "perftest/plan/engine_choice.hpp"
 #include "perftest/plan/grid.hpp"
 #include "perftest/plan/memory_choice.hpp"
+#include "perftest/plan/planning.hpp"
 #include "perftest/plan/seating.hpp"
 #include "utils/error.hpp"
 #include "utils/lists.hpp"
@@ -132,9 +133,9 @@ Plan plan_matrix(Options options, Cluster cluster, std::span<const Kernel> kerne
   }
   std::vector<MatrixRoute> routes;
   for (const int cpu_node : rows) add_row(machine, options, cpu_node, columns, routes);
-  const std::vector<EngineChoice> engines = choose_engines(options, plan.cluster);
+
   std::vector<std::shared_ptr<Placement>> placements;
-  for (const EngineChoice& engine : engines) {
+  for (const EngineChoice& engine : choose_engines(options, plan.cluster)) {
     for (const MatrixRoute& route : routes) {
       placements.push_back(place_route(plan.cluster, options.placement, route));
       seat_engine(plan.cluster, options, engine, *placements.back());
@@ -145,17 +146,14 @@ Plan plan_matrix(Options options, Cluster cluster, std::span<const Kernel> kerne
   const Grid grid(options, plan.cluster, kernels, placements);
   Series& series = plan.series.emplace_back(Series{.name = "matrix"});
   for (std::size_t index = 0; index < placements.size(); ++index) {
-    const EngineChoice& engine = engines[index / routes.size()];
-    for (const Grid::Variant& variant : grid.variants(*engine.kind)) {
-      for (const DataType* datatype : options.datatypes) {
-        grid.add_points(*routes[index % routes.size()].test, *datatype, variant, placements[index],
-                        series.points);
-      }
-    }
     Placement& placement = *placements[index];
+    const Test& test = *routes[index % routes.size()].test;
+    for (const Grid::Variant& variant : grid.variants(*placement.engine)) {
+      for (const DataType* datatype : options.datatypes)
+        grid.add_points(test, *datatype, variant, placements[index], series.points);
+    }
     if (placement.obstacle.empty()) placement.obstacle = memory_shortfall(plan.cluster, placement);
-    if (placement.obstacle.empty())
-      settle_engine(engine, *routes[index % routes.size()].test, placement, plan);
+    if (placement.obstacle.empty()) settle_engine(plan, test, placement);
   }
   require_something_to_measure(plan);
   return plan;

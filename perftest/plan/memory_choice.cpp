@@ -12,16 +12,6 @@
 namespace xferbench {
 namespace {
 
-// Calls `visit(pe, node, bytes)` for each arena.
-template <class Visit>
-void for_each_arena(const Placement& placement, Visit visit) {
-  for (int pe = 0; pe < static_cast<int>(placement.seats.size()); ++pe) {
-    const Seat& seat = placement.seats[pe];
-    if (seat.source_node) visit(pe, *seat.source_node, placement.source_bytes());
-    if (seat.destination_node) visit(pe, *seat.destination_node, placement.heap_bytes);
-  }
-}
-
 int listed_node(const Machine& machine, int node, MemoryType type) {
   check_memory_node(machine, node, "--mem-nodes");
   const std::string_view kind = name_of(machine.node(node).kind);
@@ -113,7 +103,7 @@ void place_memory(const Cluster& cluster, const PlacementOptions& options, Memor
 
 void label_memory(const Cluster& cluster, Placement& placement) {
   std::vector<MemoryKind> kinds;
-  for_each_arena(placement, [&](int pe, int id, std::uint64_t) {
+  placement.for_each_arena([&](int pe, int id, std::uint64_t) {
     const Node& node = cluster.machine_of(pe).node(id);
     append_once(kinds, node.kind);
     if (node.kind_assumed) {
@@ -153,8 +143,8 @@ std::uint64_t cold_walk_bytes(const Cluster& cluster, const Placement& placement
 
 std::uint64_t total_heap_bytes(const Placement& placement) {
   std::uint64_t bytes = 0;
-  for_each_arena(placement,
-                 [&](int, int, std::uint64_t arena_bytes) { bytes = checked_add(bytes, arena_bytes); });
+  placement.for_each_arena(
+      [&](int, int, std::uint64_t arena_bytes) { bytes = checked_add(bytes, arena_bytes); });
   return bytes;
 }
 
@@ -163,7 +153,7 @@ std::string memory_shortfall(const Cluster& cluster, const Placement& placement)
   std::map<std::pair<int, int>, std::uint64_t> on_node;
   std::vector<std::uint64_t> on_host(cluster.hosts.size());
   for (const int host : cluster.host_of_pe) on_host[host] += process_bytes;
-  for_each_arena(placement, [&](int pe, int node, std::uint64_t bytes) {
+  placement.for_each_arena([&](int pe, int node, std::uint64_t bytes) {
     // Rounding up to a huge page, and the page tables of two processes.
     const std::uint64_t arena_bytes = checked_add(bytes, 2 * mib + bytes / 256);
     const int host = cluster.host_of_pe[pe];

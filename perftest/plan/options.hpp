@@ -9,6 +9,8 @@
 
 namespace xferbench {
 
+inline constexpr std::uint64_t default_ub_kib = 16;
+
 // Where the PEs and their memory go. An empty list means the default.
 struct PlacementOptions {
   int pes = 2;

@@ -39,12 +39,12 @@ struct Route {
 // The cores and memory of every PE. Points that share a Placement share one heap.
 struct Placement {
   const EngineKind* engine = all_engines().data();
-  bool is_optional =
-      false;  // if its heap or engine cannot be had, its points are skipped and the run goes on
+  bool engine_is_named = false;  // so a run in which it gives no figure is refused
+  bool is_funneled = false;      // only one thread of a PE may use the engine
+  bool is_optional = false;      // if its heap or engine cannot be had, the run goes on without it
   std::vector<Seat> seats;
-  std::vector<Route> routes;  // in PE order
-  std::vector<Route>
-      side_routes;  // those that have no figure of their own, such as the way back of a ping-pong
+  std::vector<Route> routes;       // in PE order
+  std::vector<Route> side_routes;  // with no figure of their own, such as the way back of a ping-pong
   std::size_t profiled_route = 0;
   std::uint64_t line_bytes = 0;
   std::uint64_t heap_bytes = 0;                     // the largest arena of any of its points
@@ -68,6 +68,15 @@ struct Placement {
     std::vector<Route> all = routes;
     all.insert(all.end(), side_routes.begin(), side_routes.end());
     return all;
+  }
+  // Calls `visit(pe, node, bytes)` for each source and destination.
+  template <class Visit>
+  void for_each_arena(Visit visit) const {
+    for (int pe = 0; pe < static_cast<int>(seats.size()); ++pe) {
+      const Seat& seat = seats[pe];
+      if (seat.source_node) visit(pe, *seat.source_node, source_bytes());
+      if (seat.destination_node) visit(pe, *seat.destination_node, heap_bytes);
+    }
   }
   // A PE that passes data on, or uses it where it lies, has only one arena for both ends.
   [[nodiscard]] int source_node(const Route& route) const {

@@ -5,6 +5,7 @@
 #include "perftest/plan/engine_choice.hpp"
 #include "perftest/plan/grid.hpp"
 #include "perftest/plan/memory_choice.hpp"
+#include "perftest/plan/planning.hpp"
 #include "perftest/plan/seating.hpp"
 #include "utils/error.hpp"
 
@@ -76,7 +77,7 @@ Plan plan_sweep(Options options, Cluster cluster, std::span<const Kernel> kernel
       refuse("{}: {}.\nUse a smaller size, fewer blocks or PEs, a smaller --arena-size, or other nodes.",
              test->name, shortfall);
     }
-    settle_engine(engine, *test, *placements[index], plan);
+    settle_engine(plan, *test, *placements[index]);
   }
   require_something_to_measure(plan);
   return plan;

@@ -43,11 +43,12 @@ Result restore(Json stored, const Json& record, const Point& point) {
   if (stored.at("kernel_used").is_string())
     result.kernel_used = printable(stored["kernel_used"].get<std::string>());
   result.loop_count = stored.value("loop_count", std::uint64_t{1});
-  for (const Json& sample : stored.at(samples_key(point))) result.samples.push_back(seconds_of(sample));
+  for (const Json& sample : stored.at(unit_of(point).samples_key))
+    result.samples.push_back(seconds_of(sample));
   for (const Json& transfer : stored.at("transfers")) {
     result.routes.push_back({transfer.at("core_ticks").get<std::vector<std::uint64_t>>(),
                              timer_hz_of(record, transfer.at("host")),
-                             seconds_of(transfer.at(figure_key(point))),
+                             seconds_of(transfer.at(unit_of(point).figure_key)),
                              transfer.value("waiting_seconds", 0.0)});
     if (result.routes.back().core_ticks.empty() || result.samples.empty())
       throw std::domain_error("a list of times is empty");
@@ -83,8 +84,7 @@ std::vector<std::optional<Result>> read_earlier_results(const fs::path& folder, 
     }
     for (std::size_t index = 0; index < results.size(); ++index) {
       const Point& point = series.points[index];
-      const auto found =
-          verified.find(identity_of(Json::parse(point_text(unmeasured_result(point, plan), plan))));
+      const auto found = verified.find(identity_of(planned_json(point, plan)));
       if (found != verified.end()) results[index] = restore(*found->second, record, point);
     }
   } catch (const Json::exception& error) {

@@ -8,7 +8,6 @@
 
 #include "perftest/distribute/distribute_plan.hpp"
 #include "perftest/engine/group.hpp"
-#include "perftest/results/json.hpp"
 #include "perftest/version.hpp"
 
 namespace xferbench {
@@ -49,7 +48,7 @@ Json transfers_json(const Result& result, const Cluster& cluster) {
     if (placement.engine->has_helpers) transfer["helper_cpus"] = point.helper_cpus(route.pe);
     if (result.ok()) {
       const RouteTiming& timing = result.routes[transfers.size()];
-      transfer[figure_key(point)] = result.figure_of(timing.figure_seconds);
+      transfer[unit_of(point).figure_key] = result.figure_of(timing.figure_seconds);
       if (point.distributes()) transfer["waiting_seconds"] = timing.waiting_seconds;
       transfer["core_ticks"] = timing.core_ticks;
     }
@@ -86,7 +85,7 @@ Json distribution_axes(const Point& point, const Plan& plan) {
 
 void add_engine_facts(const Point& point, const Plan& plan, Json& json) {
   if (point.engine().uses_windows())
-    json["mpi_threads"] = plan.cluster.mpi_serves_threads ? "multiple" : "funneled";
+    json["mpi_threads"] = point.placement->is_funneled ? "funneled" : "multiple";
   if (!point.engine().has_helpers) return;
   json["copied_by"] = "CPU helper cores";
   json["queue_depth"] = plan.queue_depth;
@@ -95,7 +94,7 @@ void add_engine_facts(const Point& point, const Plan& plan, Json& json) {
 
 void add_figures(const Result& result, Json& json) {
   const Point& point = result.point;
-  json[figure_key(point)] = result.figure();
+  json[unit_of(point).figure_key] = result.figure();
   if (point.distributes()) {
     json["delivered_gb_per_s"] = result.total_gb_per_s();
     json["waiting_seconds"] = result.longest_waiting_seconds();
@@ -106,7 +105,7 @@ void add_figures(const Result& result, Json& json) {
     json["total_gb_per_s"] = result.total_gb_per_s();
   }
   json["spread"] = result.spread();
-  Json& samples = json[samples_key(point)];
+  Json& samples = json[unit_of(point).samples_key];
   for (const double seconds : result.samples) samples.push_back(result.figure_of(seconds));
   if (result.submitting) {
     json["submit_ns"] = result.submitting->seconds_each * 1e9;
@@ -116,14 +115,32 @@ void add_figures(const Result& result, Json& json) {
   json["verified_bytes"] = result.verified_bytes;
 }
 
-}  // namespace
-
-const char* figure_key(const Point& point) {
-  return point.distributes() ? "seconds" : point.is_latency() ? "latency_ns" : "gb_per_s";
+Json point_json(const Result& result, const Plan& plan) {
+  const Cluster& cluster = plan.cluster;
+  const Point& point = result.point;
+  const bool has_engine = !point.distributes() || point.distribution.strategy->uses_engine();
+  Json json = point.distributes() ? distribution_axes(point, plan) : transfer_axes(point);
+  json.update(Json{{"size_bytes", point.size_bytes},
+                   {"blocks", point.blocks},
+                   {"engine", text_or_null(has_engine ? point.engine().name : "")},
+                   {"kernel", point.kernel_name()},
+                   {"kernel_used", text_or_null(result.kernel_used)},
+                   {"pes", cluster.pes()},
+                   {"memory_type", point.placement->memory_type},
+                   {"pages", result.pages ? Json(name_of(*result.pages)) : Json()},
+                   {"status", name_of(result.status)},
+                   {"reason", text_or_null(result.reason)},
+                   {"warnings", result.warnings}});
+  add_engine_facts(point, plan, json);
+  if (result.ok()) add_figures(result, json);
+  json["transfers"] = transfers_json(result, cluster);
+  return json;
 }
 
-const char* samples_key(const Point& point) {
-  return point.distributes() ? "samples_seconds" : point.is_latency() ? "samples_ns" : "samples_gb_per_s";
+}  // namespace
+
+Json planned_json(const Point& point, const Plan& plan) {
+  return point_json(unmeasured_result(point, plan), plan);
 }
 
 LaunchId LaunchId::now() {
@@ -155,32 +172,10 @@ std::string record_head(const Launch& launch, const Plan& plan) {
   return text + "  \"points\": [\n";
 }
 
-std::string point_text(const Result& result, const Plan& plan) {
-  if (!result.earlier_text.empty()) return result.earlier_text;
-  const Cluster& cluster = plan.cluster;
-  const Point& point = result.point;
-  const bool has_engine = !point.distributes() || point.distribution.strategy->uses_engine();
-  Json json = point.distributes() ? distribution_axes(point, plan) : transfer_axes(point);
-  json.update(Json{{"size_bytes", point.size_bytes},
-                   {"blocks", point.blocks},
-                   {"engine", text_or_null(has_engine ? point.engine().name : "")},
-                   {"kernel", point.kernel_name()},
-                   {"kernel_used", text_or_null(result.kernel_used)},
-                   {"pes", cluster.pes()},
-                   {"memory_type", point.placement->memory_type},
-                   {"pages", result.pages ? Json(name_of(*result.pages)) : Json()},
-                   {"status", name_of(result.status)},
-                   {"reason", text_or_null(result.reason)},
-                   {"warnings", result.warnings}});
-  add_engine_facts(point, plan, json);
-  if (result.ok()) add_figures(result, json);
-
-  json["transfers"] = transfers_json(result, cluster);
-  return json_text(json, -1);
-}
-
 std::string record_point(const Result& result, const Plan& plan, bool is_first) {
-  return fmt::format("  {} {}\n", is_first ? ' ' : ',', point_text(result, plan));
+  return fmt::format(
+      "  {} {}\n", is_first ? ' ' : ',',
+      result.earlier_text.empty() ? json_text(point_json(result, plan), -1) : result.earlier_text);
 }
 
 std::string record_tail(bool complete, const std::vector<std::string>& findings) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "perftest/results/json.hpp"
 #include "perftest/results/result.hpp"
 
 // The JSON record; docs/formats.md describes it. It is written in three parts, so that a record of any length
@@ -28,11 +29,8 @@ struct Launch {
   std::map<std::string, std::string> environment;  // the variables that act as options
 };
 
-const char* figure_key(const Point& point);
-const char* samples_key(const Point& point);
-
-// One point, as a JSON object.
-std::string point_text(const Result& result, const Plan& plan);
+// What a dry run would say of a point.
+Json planned_json(const Point& point, const Plan& plan);
 
 std::string record_head(const Launch& launch, const Plan& plan);
 std::string record_point(const Result& result, const Plan& plan, bool is_first);

@@ -83,6 +83,10 @@ void Reporter::add(Result result) {
                                result.reason));
   }
   if (result.status == Status::skipped) last_skip_reason_ = result.reason;
+  if (point.placement->engine_is_named) {
+    std::string& obstacle = obstacle_by_engine_.try_emplace(point.engine().name, result.reason).first->second;
+    if (result.status != Status::skipped) obstacle.clear();
+  }
   if (result.status == Status::skipped && point.placement->is_optional)
     console_.note(fmt::format("skipped: {}.", result.reason));
   for (const std::string& warning : result.warnings) ++by_warning_[warning];
@@ -187,9 +191,19 @@ ExitStatus Reporter::finish() {
   for (const auto& [warning, count] : by_warning_)
     console_.note(fmt::format("{} ({}).", warning, count_of(count, "point")));
   if (by_status_.contains(Status::failed)) return ExitStatus::failed;
-  if (by_status_.contains(Status::ok) || points_saved_ < plan_.point_count()) return ExitStatus::done;
-  console_.error(fmt::format("nothing could be measured: {}.", last_skip_reason_));
-  return ExitStatus::refused;
+  if (points_saved_ < plan_.point_count()) return ExitStatus::done;
+  if (!by_status_.contains(Status::ok)) {
+    console_.error(fmt::format("nothing could be measured: {}.", last_skip_reason_));
+    return ExitStatus::refused;
+  }
+  for (const auto& [engine, obstacle] : obstacle_by_engine_) {
+    if (obstacle.empty()) continue;
+    console_.error(fmt::format(
+        "--engine {}: nothing could be measured with it: {}.\nThe other engines' points are saved.", engine,
+        obstacle));
+    return ExitStatus::refused;
+  }
+  return ExitStatus::done;
 }
 
 }  // namespace xferbench

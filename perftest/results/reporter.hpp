@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 
-#include <mutex>
 #include "perftest/results/console.hpp"
 #include "perftest/results/output_folder.hpp"
 #include "perftest/results/record.hpp"
@@ -70,6 +70,7 @@ class Reporter {
   std::size_t points_kept_ = 0;
   std::vector<std::string> findings_;
   std::string last_skip_reason_;
+  std::map<std::string_view, std::string> obstacle_by_engine_;  // of the named ones; empty once it has run
   std::size_t points_saved_ = 0;
   std::size_t series_saved_ = 0;
   std::map<Status, std::size_t> by_status_;

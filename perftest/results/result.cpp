@@ -1,10 +1,11 @@
 #include "perftest/results/result.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
+
+#include <algorithm>
 #include <numeric>
-#include "perftest/plan/grid.hpp"
+
+#include "perftest/plan/warnings.hpp"
 #include "utils/statistics.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"
@@ -23,8 +24,8 @@ Submitting submitting_of(const RouteTiming& timing, std::uint64_t submissions, s
 }
 
 Unit unit_of(const Point& point) {
-  if (point.distributes()) return {"s", true};
-  return point.is_latency() ? Unit{"ns", true} : Unit{"GB/s"};
+  if (point.distributes()) return distribution_unit;
+  return point.is_latency() ? latency_unit : bandwidth_unit;
 }
 
 std::size_t Result::slowest() const {

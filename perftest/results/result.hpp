@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "perftest/plan/plan.hpp"
+#include "perftest/results/unit.hpp"
 
 namespace xferbench {
 
@@ -40,11 +41,6 @@ struct Submitting {
 };
 
 Submitting submitting_of(const RouteTiming& timing, std::uint64_t submissions, std::uint64_t waiting_ticks);
-
-struct Unit {
-  std::string_view name;
-  bool lower_is_better = false;
-};
 
 Unit unit_of(const Point& point);
 

@@ -30,7 +30,12 @@ inline int probe_parsers(std::string_view bytes, const fs::path& file) {
     require(sorted(without_repeats(parse_ids(format_ids(parse_ids(bytes))))) ==
             sorted(without_repeats(parse_ids(bytes))));
   });
-  attempt([&] { require(split_words(shell_line(split_words(bytes))) == split_words(bytes)); });
+  attempt([&] {
+    std::string quoted;
+    for (const std::string& word : split_words(bytes))
+      quoted += "'" + join(split(word, '\''), R"('\'')") + "' ";
+    require(split_words(quoted) == split_words(bytes));
+  });
   attempt([&] { parse_integers(bytes, 1, 4096); });
   attempt([&] { parse_decimal(bytes, 0, 100); });
   attempt([&] { parameter_in(bytes, "osc"); });

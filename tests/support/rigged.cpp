@@ -1,11 +1,11 @@
 #include <numaif.h>
 
 #include <cstring>
-#include <vector>
-
 #include <fstream>
 #include <thread>
 #include <utility>
+#include <vector>
+
 #include "perftest/cli/program.hpp"
 #include "utils/shared_memory.hpp"
 #include "utils/timer.hpp"

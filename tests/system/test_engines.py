@@ -178,6 +178,14 @@ def test_an_engine_that_cannot_work_is_refused_by_name_and_skipped_under_all(eng
         assert point["status"] == ("skipped" if name == engine else "ok")
 
 
+def test_matrix_does_not_pass_without_an_engine_that_was_named():
+    no_windows = ["--mpi-args", "--mca osc ^sm,rdma,pt2pt,ucx,monitoring"]
+    command = ["matrix", "-t", "put", "-e", 12, "-b", 1, *QUICK, *no_windows, "--engine"]
+    assert_refused(xferbench(*command, "direct,mpi", status=2), "--engine mpi", "no window")
+    assert {point["status"] for point in read_json("output/matrix.json")["points"]} == {"ok", "skipped"}
+    xferbench(*command, "all")
+
+
 def test_matrix_measures_latency_on_several_engines():
     xferbench(
         "matrix",

@@ -18,7 +18,7 @@ class Simulation {
       : random_(seed), noise_(noise), drift_(drift) {
     for (std::size_t index = 0; index < points; ++index) {
       matching.points.push_back(
-          {{.point = std::to_string(index), .unit = "GB/s"}, std::to_string(index / 15)});
+          {{.point = std::to_string(index), .unit = bandwidth_unit}, std::to_string(index / 15)});
     }
     level_ = drift * normal_(random_);
   }

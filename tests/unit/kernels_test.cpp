@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
 #include <random>
 #include <vector>
 
-#include <bit>
-#include <cmath>
 #include "kernels/kernel.hpp"
 
 namespace xferbench {

@@ -2,8 +2,8 @@
 
 #include <cstring>
 #include <random>
-
 #include <set>
+
 #include "perftest/engine/work.hpp"
 #include "perftest/measure/pattern.hpp"
 #include "support.hpp"

@@ -2,8 +2,8 @@
 #include <set>
 
 #include "machines.hpp"
-#include "perftest/plan/grid.hpp"
 #include "perftest/plan/sweep_plan.hpp"
+#include "perftest/plan/warnings.hpp"
 #include "utils/lists.hpp"
 #include "utils/units.hpp"
 

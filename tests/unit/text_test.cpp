@@ -43,9 +43,8 @@ TEST(Ids, SurviveFormattingAndParsing) {
   EXPECT_THAT(refusal_of([] { parse_ids("5-2"); }), HasSubstr("reversed"));
 }
 
-TEST(Text, CannotSteerATerminalOrAShell) {
+TEST(Text, CannotSteerATerminal) {
   EXPECT_EQ(printable("a\x1b[2J\xff\n结果"), "a?[2J??结果");
-  EXPECT_EQ(shell_line({"-o", "it's $HOME", ""}), R"(-o 'it'\''s $HOME' '')");
 }
 
 TEST(Table, AlignsByCharactersAndDropsEmptyColumns) {

@@ -112,7 +112,7 @@ std::vector<MatrixCell> even_matrix(std::uint64_t blocks = 8, double scale = 1) 
 }
 
 TEST(MatrixFindings, CompareLikeWithLike) {
-  const auto findings = matrix_findings(edited_machine({}), even_matrix(), {"GB/s"});
+  const auto findings = matrix_findings(edited_machine({}), even_matrix(), bandwidth_unit);
   EXPECT_THAT(findings, Contains(AllOf(HasSubstr("Best"), HasSubstr("local hbm to local hbm), 100 GB/s"))));
   EXPECT_THAT(findings, Contains(AllOf(HasSubstr("Worst"), HasSubstr("to other-socket dram), 20.0 GB/s"))));
   EXPECT_THAT(findings, Contains(HasSubstr("writing to other-socket hbm changes the GB/s by -50%")));
@@ -123,7 +123,7 @@ TEST(MatrixFindings, CompareLikeWithLike) {
 TEST(MatrixFindings, NameTheSlowTwin) {
   std::vector<MatrixCell> cells = even_matrix();
   cells[3].figure *= 0.6;
-  EXPECT_THAT(matrix_findings(edited_machine({}), cells, {"GB/s"}),
+  EXPECT_THAT(matrix_findings(edited_machine({}), cells, bandwidth_unit),
               Contains(HasSubstr("Off its twins by -40%: put by node 0's cores from node 2 to node 3")));
 }
 
@@ -135,7 +135,7 @@ TEST(MatrixFindings, SayHowManyCoresSaturate) {
       cells.push_back(cell);
     }
   }
-  const auto findings = matrix_findings(edited_machine({}), cells, {"GB/s"});
+  const auto findings = matrix_findings(edited_machine({}), cells, bandwidth_unit);
   EXPECT_THAT(findings, Contains(HasSubstr("local dram to local dram needs 4 cores")));
   EXPECT_THAT(findings, Contains(HasSubstr("local hbm to local hbm is still rising at 8 cores")));
 }

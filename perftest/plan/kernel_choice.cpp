@@ -1,0 +1,63 @@
+#include "perftest/plan/kernel_choice.hpp"
+
+#include "utils/error.hpp"
+#include "utils/lists.hpp"
+#include "utils/text.hpp"
+
+namespace xferbench {
+namespace {
+
+bool runs_everywhere(const Kernel& kernel, const Cluster& cluster) {
+  return std::all_of(cluster.hosts.begin(), cluster.hosts.end(),
+                     [&](const Host& host) { return contains(host.kernels, kernel.name); });
+}
+
+void require_kernel(const Kernel& kernel, const Cluster& cluster) {
+  for (const Host& host : cluster.hosts) {
+    const bool cpu_is_known = host.machine.file.empty();
+    if (cpu_is_known && !contains(host.kernels, kernel.name)) {
+      refuse("--kernel {}: it needs {}, which the CPU of {} lacks.\nChoose from: auto, {}.", kernel.name,
+             kernel.needs, host.machine.host, join(host.kernels, ", "));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<const Kernel*> resolve_kernels(const Options& options, const Cluster& cluster,
+                                           std::span<const Kernel> table) {
+  std::vector<std::string> names = options.kernels;
+  if (names.empty()) names.emplace_back(options.ub_kib.empty() ? "auto" : "staged");
+  std::vector<const Kernel*> chosen;
+  for (const std::string& name : names) {
+    if (name == "auto") chosen.push_back(nullptr);
+    for (const Kernel& kernel : table) {
+      if (name == kernel.name) require_kernel(kernel, cluster);
+      if (name == kernel.name || (name == "all" && runs_everywhere(kernel, cluster)))
+        chosen.push_back(&kernel);
+    }
+  }
+  return without_repeats(chosen);
+}
+
+void offer_kernels(std::span<const Kernel> kernels, Plan& plan) {
+  for (const Kernel& kernel : kernels) {
+    if (kernel.loops.reduce != nullptr && (plan.reducer == nullptr || runs_everywhere(kernel, plan.cluster)))
+      plan.reducer = &kernel;
+    if (kernel.depends_on == DependsOn::nothing && runs_everywhere(kernel, plan.cluster)) {
+      plan.auto_candidates.push_back(&kernel);
+    }
+  }
+}
+
+std::vector<const Kernel*> candidates_for(const Plan& plan, const Test& test, std::uint64_t size_bytes) {
+  std::vector<const Kernel*> candidates = plan.auto_candidates;
+  std::erase_if(candidates, [&](const Kernel* kernel) {
+    return kernel->smallest_bytes > size_bytes || !can_run(*kernel, test);
+  });
+  // Where no vector kernel was built, only `scalar` reads and writes, and it is then the reducer too.
+  if (candidates.empty()) candidates.push_back(plan.reducer);
+  return candidates;
+}
+
+}  // namespace xferbench

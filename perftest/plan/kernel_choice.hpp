@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "perftest/plan/plan.hpp"
+
+// Which kernels a command may use. Only those that every host has will do.
+namespace xferbench {
+
+// The kernels of --kernel; null stands for `auto`.
+std::vector<const Kernel*> resolve_kernels(const Options& options, const Cluster& cluster,
+                                           std::span<const Kernel> table);
+
+// Gives the plan its reducer, and the kernels that `auto` may choose from.
+void offer_kernels(std::span<const Kernel> kernels, Plan& plan);
+
+// Those of them that `auto` tries on one point.
+std::vector<const Kernel*> candidates_for(const Plan& plan, const Test& test, std::uint64_t size_bytes);
+
+}  // namespace xferbench

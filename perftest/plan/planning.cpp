@@ -1,0 +1,53 @@
+#include "perftest/plan/planning.hpp"
+
+#include <utility>
+
+#include "perftest/plan/engine_choice.hpp"
+#include "perftest/plan/kernel_choice.hpp"
+#include "utils/error.hpp"
+#include "utils/memory_kinds.hpp"
+
+namespace xferbench {
+
+Plan start_plan(const Options& options, Cluster cluster, std::span<const Kernel> kernels) {
+  if (options.placement.profiled_pe >= cluster.pes()) {
+    refuse("--prof-pe (or SHMEM_CYCLE_PROF_PE): there is no PE {}.\nChoose a PE from 0 to {}, or raise -pes.",
+           options.placement.profiled_pe, cluster.pes() - 1);
+  }
+  for (const Test* test : options.tests) {
+    if (test->has_one_end() && options.metric == Metric::latency)
+      refuse("--metric lat: {} is a bound on bandwidth, and completes no transfer.\nUse -t put or -t get.",
+             test->name);
+  }
+  Plan plan{.cluster = std::move(cluster),
+            .pages = options.pages,
+            .sampling = options.sampling,
+            .full = options.full,
+            .profiled_pe = options.placement.profiled_pe,
+            .queue_depth = options.queue.depth};
+  if (options.metric == Metric::latency && options.batches != std::vector<std::uint64_t>{0}) {
+    plan.notes.emplace_back(
+        "--batch has no effect on latency: each transfer is complete before the next starts.");
+  }
+  for (const EngineChoice& engine : choose_engines(options, plan.cluster)) {
+    if (engine.kind->runs_kernels() || (options.kernels.empty() && options.ub_kib.empty())) continue;
+    plan.notes.push_back(fmt::format(
+        "--kernel and --ub-size have no effect under the {} engine, which runs none of our kernels.",
+        engine.kind->name));
+  }
+  for (Host& host : plan.cluster.hosts) classify_memory(host.machine, options.placement.hbm_nodes);
+  offer_kernels(kernels, plan);
+  return plan;
+}
+
+void require_something_to_measure(const Plan& plan, std::string_view options) {
+  for (const Series& series : plan.series) {
+    for (const Point& point : series.points) {
+      if (point.skip_reason().empty()) return;
+    }
+  }
+  refuse("nothing is left to measure: {}.\nChange {}.", plan.series.front().points.front().skip_reason(),
+         options);
+}
+
+}  // namespace xferbench

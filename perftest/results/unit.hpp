@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+namespace xferbench {
+
+// What a figure counts, and its keys in a record.
+struct Unit {
+  std::string_view name;
+  bool lower_is_better = false;
+  const char* figure_key = "";
+  const char* samples_key = "";
+};
+
+inline constexpr Unit bandwidth_unit{"GB/s", false, "gb_per_s", "samples_gb_per_s"};
+inline constexpr Unit latency_unit{"ns", true, "latency_ns", "samples_ns"};
+inline constexpr Unit distribution_unit{"s", true, "seconds", "samples_seconds"};
+
+}  // namespace xferbench
