@@ -86,7 +86,7 @@ XFERBENCH_INLINE std::size_t bytes_to_alignment(const std::byte* destination, st
 template <class Vector, std::size_t streams, class Step>
 XFERBENCH_INLINE std::size_t interleave(std::size_t size, Step step) {
   if (streams == 1 || size < smallest_interleaved_bytes) return 0;
-  constexpr std::size_t chunk_bytes = Vector::streaming ? 128 : 256;
+  constexpr std::size_t chunk_bytes = Vector::streaming ? 64 : 256;
   const std::size_t part = size / (streams * chunk_bytes) * chunk_bytes;
   for (std::size_t offset = 0; offset < part; offset += chunk_bytes) {
 #pragma GCC unroll 4
@@ -106,10 +106,7 @@ XFERBENCH_INLINE void copy_any_size(std::byte* destination, const std::byte* sou
   done +=
       interleave<Vector, streams>(size - done, [=]<std::size_t count>(std::size_t offset) XFERBENCH_INLINED {
         // Beside ordinary stores, which fetch lines too, prefetching gained nothing.
-        if constexpr (Vector::streaming) {
-          __builtin_prefetch(source + done + offset + 512);
-          __builtin_prefetch(source + done + offset + 576);
-        }
+        if constexpr (Vector::streaming) __builtin_prefetch(source + done + offset + 512);
         copy_vectors<Vector, count>(destination + done + offset, source + done + offset);
       });
   for (; size - done >= unroll * Vector::bytes; done += unroll * Vector::bytes) {
@@ -151,7 +148,7 @@ XFERBENCH_INLINE void copy_with(const Transfers& transfers) {
           }
         });
   };
-  if (suits_fixed_size<Vector>(transfers) && with_fixed_size<8 * Vector::bytes>(transfers, copy_fixed))
+  if (suits_fixed_size<Vector>(transfers) && with_fixed_size<16 * Vector::bytes>(transfers, copy_fixed))
     return;
   const std::size_t size = transfers.size_bytes;
   for_each_transfer(transfers, [size](std::byte* destination, const std::byte* source) XFERBENCH_INLINED {
