@@ -103,22 +103,32 @@ def figures_of(launches: list[str], key: str) -> dict[int, dict[str, list[float]
     return figures
 
 
+def auto_against(kernel: str, words: str, rounds: int) -> dict[int, Ratio]:
+    """By size. Both run in each launch, in shuffled order."""
+    launches = [f"{words} --kernel {','.join(random.sample(['auto', kernel], 2))}" for _ in range(rounds)]
+    return {
+        size: Ratio.of(paired["auto"], paired[kernel])
+        for size, paired in figures_of(launches, "kernel").items()
+    }
+
+
 def against_named_kernels(cache: str, rounds: int) -> None:
-    """The best is found first and then measured afresh, since the largest of many noisy figures is a lucky one."""
+    """The best of many noisy figures is a lucky one, and the lowest an unlucky one, so each is measured afresh."""
     common = f"-b 1 --cache {cache} --point-time 0.015"
-    exponents = defaultdict(list)
-    for size, by_kernel in figures_of([f"{common} --kernel all --exponent-range 3 29"] * 2, "kernel").items():
-        exponents[max(by_kernel, key=lambda name: min(by_kernel[name]))].append(str(size.bit_length() - 1))
-    ratios = {}
-    for best, listed in exponents.items():
-        orders = [",".join(random.sample(["auto", best], 2)) for _ in range(rounds)]
-        for size, paired in figures_of(
-            [f"{common} -e {','.join(listed)} --kernel {order}" for order in orders], "kernel"
-        ).items():
-            ratios[f"2^{size.bit_length() - 1} B against {best}"] = Ratio.of(paired["auto"], paired[best])
-    ranked = sorted(ratios.items(), key=lambda entry: entry[1].median)
-    for what, ratio in (entry for entry in ranked if entry is ranked[0] or entry[1].median < 0.95):
-        report(f"{cache}, lowest of {len(ratios)} sizes: {what}", ratio, "0.95 or more", ratio.median >= 0.95)
+    survey = figures_of([f"{common} --kernel all --exponent-range 3 29"] * 2, "kernel")
+    best = {size: max(figures, key=lambda name: min(figures[name])) for size, figures in survey.items()}
+    ratios: dict[int, Ratio] = {}
+    for kernel in set(best.values()):
+        exponents = ",".join(str(size.bit_length() - 1) for size in best if best[size] == kernel)
+        ratios |= auto_against(kernel, f"{common} -e {exponents}", rounds)
+    middle = statistics.median(ratio.median for ratio in ratios.values())
+    print(f"{cache}, against the best named kernel: {middle:.2f} in the median of {len(ratios)} sizes")
+    lowest = min(ratios, key=lambda size: ratios[size].median)
+    for size in (size for size in ratios if size == lowest or ratios[size].median < 0.95):
+        exponent = size.bit_length() - 1
+        again = auto_against(best[size], f"{common} -e {exponent}", 3 * rounds)[size]
+        what = f"  2^{exponent} B, {best[size]}: {ratios[size]}, and afresh"
+        report(what, again, "0.95 or more", again.median >= 0.95)
 
 
 def against_the_bounds(cores: int, rounds: int) -> None:
