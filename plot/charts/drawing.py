@@ -94,7 +94,13 @@ def set_line_axes(axes: Any, chart: LineChart) -> None:
 def draw_lines(chart: LineChart) -> Any:
     many = len(chart.lines) > len(COLOURS) and bool(chart.scale_label)
     labels = [shortened(line.label) for line in chart.lines]
-    axes = frame(chart, (6.2, 3.4), right=1.1 if many else 0.8 + CHARACTER_INCHES * max(map(len, labels)))
+    widest_tick = f"{2 * max(y for line in chart.lines for y in line.y):,.0f}"
+    axes = frame(
+        chart,
+        (6.2, 3.4),
+        left=max(0.85, 0.5 + CHARACTER_INCHES * len(widest_tick)),
+        right=1.1 if many else 0.8 + CHARACTER_INCHES * max(map(len, labels)),
+    )
     ranks = [line.rank for line in chart.lines]
     # Viridis without its palest end, which would vanish on white.
     scale = ScalarMappable(

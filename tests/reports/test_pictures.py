@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from plot.charts.drawing import draw
 from plot.reading.folder import read_files, result_files
@@ -116,6 +117,13 @@ def test_latency_shows_the_median_and_p99():
     axes = axes_of("lat")
     assert [list(line.get_ydata()) for line in axes.lines] == [[100, 400], [200, 800]]
     assert axes.get_ylabel() == "Latency (ns)"
+
+
+def test_long_figures_leave_room_for_the_axis_title():
+    save("a.json", [latency_point(8, 200), latency_point(2**30, 90_000_000)])
+    axes = axes_of("a")
+    FigureCanvasAgg(axes.figure).draw()
+    assert axes.yaxis.label.get_window_extent().x0 > 0
 
 
 def test_one_point_gets_no_picture():
