@@ -35,7 +35,7 @@ build_program() {
   fi
   # CMake has the last word: it also finds libraries that environment modules provide.
   if ! { have mpirun && have cmake && configure; }; then
-    require "${build_dependencies[@]}"
+    along_with=$libpci_dependency require "${build_dependencies[@]}"
     configure || give_up "configuring"
   fi
   echo "Building xferbench in $build ..." >&2

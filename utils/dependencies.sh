@@ -112,7 +112,7 @@ may_install() {
   [[ $answer == [yY]* ]]
 }
 
-# Installs the entries that are missing, or says how to and exits 2.
+# Installs the entries that are missing, or says how to and exits 2. The entry in $along_with comes with them.
 require() {
   local manager missing all_named
   # Fedora and RHEL keep Open MPI off PATH.
@@ -120,6 +120,7 @@ require() {
   manager=$(package_manager)
   find_missing "$manager" "$@"
   ((${#missing[@]} > 0)) || return 0
+  [[ -z ${along_with:-} || $manager == conda ]] || find_missing "$manager" "$@" "$along_with"
   if may_install "$manager"; then
     echo "Installing what is missing, as root: ${missing[*]}" >&2
     (lock_package_manager && install_packages "$manager" "${missing[@]}") >&2 < /dev/null && return

@@ -157,7 +157,7 @@ std::vector<PciFunction> read_pci_dump(const fs::path& file) {
 std::vector<xferbench::PciFunction> xferbench::read_pci_dump(const fs::path& /*file*/) {
   refuse(
       "--lspci-dump needs libpci, which was missing when xferbench was built.\nInstall libpci-dev "
-      "(pciutils-devel) and build again, or use --sysfs-root.");
+      "(pciutils-devel), remove the build folder and build again; or use --sysfs-root.");
 }
 
 #endif
