@@ -59,8 +59,9 @@ class Point:
     delivery: Delivery | None = None
 
     @property
-    def noisy(self) -> bool:
-        return any(warning.startswith("noisy") for warning in self.warnings)
+    def band(self) -> tuple[float, float]:
+        """The quartiles, or the value twice where there are no samples."""
+        return self.quartiles or (self.value, self.value)
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,12 @@ std::optional<int> Machine::socket_of(int node_id) const {
   return socket < 0 ? std::nullopt : std::optional(socket);
 }
 
+std::optional<int> Machine::distance(int from_node, int to_node) const {
+  const std::map<int, int>& distances = node(from_node).distances;
+  const auto found = distances.find(to_node);
+  return found == distances.end() ? std::nullopt : std::optional(found->second);
+}
+
 Reach Machine::reach(int cpu_node, int memory_node) const {
   if (contains(node(memory_node).local_to, cpu_node)) return Reach::local;
   if (!socket_of(cpu_node) || !socket_of(memory_node)) return Reach::remote;
@@ -103,19 +109,20 @@ Reach Machine::reach(int cpu_node, int memory_node) const {
 }
 
 std::optional<int> Machine::nearest(int cpu_node, MemoryKind kind) const {
-  const std::map<int, int>& distances = node(cpu_node).distances;
   // Attachment counts before distance: KNL's firmware puts local MCDRAM farther away than remote DRAM.
   const auto remoteness = [&](int id) {
-    const auto distance = distances.find(id);
     return std::tuple(id != cpu_node, !contains(node(id).local_to, cpu_node),
-                      distance == distances.end() ? 0 : distance->second,
-                      socket_of(id) != socket_of(cpu_node), id);
+                      distance(cpu_node, id).value_or(0), socket_of(id) != socket_of(cpu_node), id);
   };
   const auto candidates =
       ids_where(nodes, [&](const Node& node) { return node.usable() && node.kind == kind; });
   if (candidates.empty()) return std::nullopt;
   return *std::min_element(candidates.begin(), candidates.end(),
                            [&](int left, int right) { return remoteness(left) < remoteness(right); });
+}
+
+std::string Machine::describe_node(int id) const {
+  return fmt::format("node {} {}", id, name_of(node(id).kind));
 }
 
 std::string Machine::describe_memory() const {

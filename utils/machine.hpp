@@ -97,6 +97,8 @@ struct Machine {
   [[nodiscard]] std::map<Cache, int> cache_counts() const;
 
   [[nodiscard]] std::optional<int> socket_of(int node_id) const;
+  // Absent where firmware gives none.
+  [[nodiscard]] std::optional<int> distance(int from_node, int to_node) const;
 
   // `remote` where the socket of either node is unknown.
   [[nodiscard]] Reach reach(int cpu_node, int memory_node) const;
@@ -104,6 +106,8 @@ struct Machine {
   // The usable node of `kind` that is closest to the cores of `cpu_node`.
   [[nodiscard]] std::optional<int> nearest(int cpu_node, MemoryKind kind) const;
 
+  // "node 2 hbm".
+  [[nodiscard]] std::string describe_node(int id) const;
   // "0-1 dram, 2-3 hbm".
   [[nodiscard]] std::string describe_memory() const;
 };

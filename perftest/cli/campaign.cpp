@@ -62,10 +62,7 @@ std::vector<std::size_t> suspects_in(const Comparison& comparison) {
 class Campaign {
  public:
   Campaign(const Request& request, const Invocation& invocation)
-      : request_(request),
-        invocation_(invocation),
-        console_(invocation.console),
-        is_single_(request.repeats == 1 && !request.baseline) {
+      : request_(request), invocation_(invocation), console_(invocation.console) {
     if (request.baseline) {
       base_.name = printable(request.baseline->string());
       read_results(*request.baseline, base_);
@@ -117,7 +114,8 @@ class Campaign {
 
   ExitStatus launch(const Assignment& assignment, bool is_recheck = false) {
     Capture capture(console_);
-    const bool captured = is_recheck || (request_.json && !is_single_);
+    const bool is_single = request_.repeats == 1 && !request_.baseline;
+    const bool captured = is_recheck || (request_.json && !is_single);
     const ExitStatus status =
         launch_pes(request_, assignment, invocation_.arguments, captured ? capture : console_);
     launch_ids_.push_back(assignment.launch.id);
@@ -182,7 +180,6 @@ class Campaign {
   const Request& request_;
   const Invocation& invocation_;
   Console& console_;
-  bool is_single_;
   fs::path folder_;
   Side base_;
   Side fresh_;

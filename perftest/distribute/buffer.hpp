@@ -4,6 +4,7 @@
 #include <span>
 
 #include "perftest/measure/workers.hpp"
+#include "utils/checked.hpp"
 
 namespace xferbench {
 
@@ -14,7 +15,7 @@ struct Part {
 
   // One of `count` near-equal slices that share no line. It may be empty.
   [[nodiscard]] Part slice(std::uint64_t index, std::uint64_t count) const {
-    const std::uint64_t lines = (bytes + unshared_bytes - 1) / unshared_bytes;
+    const std::uint64_t lines = divide_up(bytes, unshared_bytes);
     const auto edge = [&](std::uint64_t at) { return std::min(lines * at / count * unshared_bytes, bytes); };
     return {start + edge(index), edge(index + 1) - edge(index)};
   }

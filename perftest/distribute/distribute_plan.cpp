@@ -50,9 +50,8 @@ std::vector<Route> routes_of(const Strategy& strategy, const Cluster& cluster,
   const std::vector<int> parents = grow_relay_tree(cluster.pes(), fanout, [&](int from, int to) {
     constexpr int to_another_host = 1'000'000;
     if (cluster.host_of_pe[from] != cluster.host_of_pe[to]) return to_another_host;
-    const auto& distances = cluster.machine_of(from).node(cpu_nodes[from]).distances;
-    const auto found = distances.find(cpu_nodes[to]);
-    return found != distances.end() ? found->second : cpu_nodes[from] == cpu_nodes[to] ? 10 : 20;
+    const int assumed = cpu_nodes[from] == cpu_nodes[to] ? 10 : 20;
+    return cluster.machine_of(from).distance(cpu_nodes[from], cpu_nodes[to]).value_or(assumed);
   });
   for (int pe = 1; pe < cluster.pes(); ++pe) routes.push_back({parents[pe], pe, parents[pe], pe});
   return routes;

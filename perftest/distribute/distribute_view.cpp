@@ -88,7 +88,7 @@ class DistributeView final : public View {
       const int node = node_of(seat, Arena::signals).value_or(0);
       table.add_row({std::to_string(pe), cluster.hosts.size() > 1 ? cluster.machine_of(pe).host : "",
                      format_ids(points.front().copying_cpus(pe)), std::to_string(seat.cpu_node),
-                     fmt::format("node {} {}", node, name_of(cluster.machine_of(pe).node(node).kind)),
+                     cluster.machine_of(pe).describe_node(node),
                      relay != points.end() && pe > 0 ? std::to_string(supplier_of(*relay, pe)) : ""});
     }
     return table.text() +

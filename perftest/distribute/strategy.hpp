@@ -5,6 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "utils/checked.hpp"
+#include "utils/spin.hpp"
+
 namespace xferbench {
 
 inline constexpr std::uint64_t most_buffers = 256;
@@ -54,7 +57,7 @@ struct Distribution {
   std::uint64_t copy_threads = 0;
 
   // From one buffer to the next. Buffers share no line.
-  [[nodiscard]] std::uint64_t buffer_stride_bytes() const { return (tile_bytes + 255) / 256 * 256; }
+  [[nodiscard]] std::uint64_t buffer_stride_bytes() const { return round_up(tile_bytes, unshared_bytes); }
 
   // Of each PE but the first.
   [[nodiscard]] std::uint64_t memory_bytes(std::uint64_t size_bytes) const {

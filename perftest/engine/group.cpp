@@ -56,11 +56,15 @@ MpiSession::~MpiSession() {
   if (std::uncaught_exceptions() == 0) MPI_Finalize();
 }
 
-std::string mpi_library_name() {
+std::string mpi_library_description() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
   int length = 0;
   check_mpi(MPI_Get_library_version(text.data(), &length), "MPI_Get_library_version");
-  const std::string_view name = text.data();
+  return text.data();
+}
+
+std::string mpi_library_name() {
+  const std::string name = mpi_library_description();
   return printable(trim(name.substr(0, name.find_first_of(",\n"))));
 }
 

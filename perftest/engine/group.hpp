@@ -41,7 +41,8 @@ class MpiSession {
   bool serves_threads_ = false;
 };
 
-// "Open MPI v4.1.4". Works without starting MPI.
+// All that the library says of itself, and its start: "Open MPI v4.1.4". Both work without starting MPI.
+std::string mpi_library_description();
 std::string mpi_library_name();
 
 // A set of PEs. Every operation is collective, and complete on return.

@@ -1,12 +1,11 @@
 #include "perftest/engine/mpi_settings.hpp"
 
-#include <mpi.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 
+#include "perftest/engine/group.hpp"
 #include "perftest/version.hpp"
 #include "utils/lists.hpp"
 #include "utils/text.hpp"
@@ -16,14 +15,8 @@ namespace {
 
 constexpr std::string_view debian_stock_selection = "^ucx,pt2pt";
 
-std::string library_description() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  return MPI_Get_library_version(text.data(), &length) == MPI_SUCCESS ? text.data() : "";
-}
-
 bool is_debians_library() {
-  return library_description().find("Debian") != std::string::npos;
+  return mpi_library_description().find("Debian") != std::string::npos;
 }
 
 std::optional<std::string> variable(const std::string& name) {
@@ -93,7 +86,7 @@ void allow_one_sided_over_tcp() {
 }
 
 bool windows_may_refuse_threads(bool spans_hosts) {
-  const std::string library = library_description();
+  const std::string library = mpi_library_description();
   const bool has_pt2pt =
       library.starts_with("Open MPI v") && std::strtol(library.c_str() + 10, nullptr, 10) < 5;
   const std::string selection = parameter_in_force("osc").value_or("");
@@ -108,7 +101,7 @@ bool windows_may_refuse_threads(bool spans_hosts) {
 }
 
 std::optional<std::uint64_t> room_for_shared_windows() {
-  if (!library_description().starts_with("Open MPI")) return std::nullopt;
+  if (!mpi_library_description().starts_with("Open MPI")) return std::nullopt;
   const std::string folder =
       parameter_in_force("osc_rdma_backing_directory")
           .value_or(parameter_in_force("osc_sm_backing_directory").value_or("/dev/shm"));

@@ -28,7 +28,7 @@ std::vector<std::string> planning_warnings(const Point& point, const Cluster& cl
     }
   }
   if (!point.distributes() && point.cache == CacheMode::cold &&
-      point.walk_bytes < cold_walk_bytes(cluster, placement, point.blocks) &&
+
       point.layout().walked_bytes() < cold_walk_bytes(cluster, placement, point.blocks)) {
     warnings.emplace_back(
         "small arena: --arena-size is under four times the caches, so the figure may be a cache's");

@@ -89,8 +89,8 @@ class Analysis {
     constexpr std::size_t most_listed = 8;
     std::map<std::tuple<std::string, std::string, int, int>, std::vector<const MatrixCell*>> families;
     for (const MatrixCell& cell : widest_) {
-      families[{cell.test, kind_of(cell), distance(cell.cpu_node, cell.source_node),
-                distance(cell.cpu_node, cell.destination_node)}]
+      families[{cell.test, kind_of(cell), machine_.distance(cell.cpu_node, cell.source_node).value_or(0),
+                machine_.distance(cell.cpu_node, cell.destination_node).value_or(0)}]
           .push_back(&cell);
     }
     std::multimap<double, std::string, std::greater<>> odd;
@@ -149,11 +149,6 @@ class Analysis {
   [[nodiscard]] std::optional<double> figure_of(int cpu_node, int source, int destination) const {
     const auto found = by_route_.find({cpu_node, source, destination});
     return found == by_route_.end() ? std::nullopt : std::optional(median(found->second));
-  }
-
-  [[nodiscard]] int distance(int from, int to) const {
-    const auto& distances = machine_.node(from).distances;
-    return distances.contains(to) ? distances.at(to) : 0;
   }
 
   [[nodiscard]] std::string end_of(int cpu_node, int node) const {

@@ -88,8 +88,8 @@ class MatrixView final : public View {
     for (const auto& [node, cpus] : cpus_by_node) {
       const auto dram = machine_.nearest(node, MemoryKind::dram);
       table.add_row({std::to_string(node), format_ids(cpus),
-                     plan_.full ? "" : named(fastest_local_node(machine_, node)),
-                     dram ? named(*dram) : "none: no DRAM"});
+                     plan_.full ? "" : machine_.describe_node(fastest_local_node(machine_, node)),
+                     dram ? machine_.describe_node(*dram) : "none: no DRAM"});
     }
     return table.text();
   }
@@ -159,10 +159,6 @@ class MatrixView final : public View {
   }
 
  private:
-  [[nodiscard]] std::string named(int node) const {
-    return fmt::format("node {} {}", node, name_of(machine_.node(node).kind));
-  }
-
   void enter(const Result& result, std::vector<std::string>& titles,
              std::map<std::string, Sheet>& sheets) const {
     const MatrixCell cell = cell_of(result.point);

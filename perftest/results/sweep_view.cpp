@@ -31,7 +31,7 @@ void add_routes(Table& table, const Cluster& cluster, const Point& widest, bool 
   const Placement& placement = *widest.placement;
   const auto memory = [&](int pe, int node) {
     if (widest.test->has_one_end() && pe == placement.profiled().pe) return std::string("registers");
-    return fmt::format("node {} {}", node, name_of(cluster.machine_of(pe).node(node).kind));
+    return cluster.machine_of(pe).describe_node(node);
   };
   for (std::size_t index = 0; index < std::min(placement.routes.size(), most_routes); ++index) {
     const Route& route = placement.routes[index];

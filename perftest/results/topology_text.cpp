@@ -75,8 +75,10 @@ std::string distance_matrix(const Machine& machine) {
   Table table(columns);
   for (const Node& from : machine.nodes) {
     std::vector<std::string> row{std::to_string(from.id)};
-    for (const Node& to : machine.nodes)
-      row.push_back(from.distances.contains(to.id) ? std::to_string(from.distances.at(to.id)) : "-");
+    for (const Node& to : machine.nodes) {
+      const auto distance = machine.distance(from.id, to.id);
+      row.push_back(distance ? std::to_string(*distance) : "-");
+    }
     table.add_row(row);
   }
   return "Distances\n" + table.text(1);

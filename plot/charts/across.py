@@ -52,7 +52,7 @@ def side_by_side(what: str, context: str, members: Sequence[tuple[str, Series]],
         "",
         [label for label, _ in labelled],
         [point.value for point in only],
-        intervals=[point.quartiles or (point.value, point.value) for point in only],
+        intervals=[point.band for point in only],
         horizontal=True,
     )
 

@@ -58,6 +58,6 @@ def ranking_charts(series: Series) -> Iterator[Chart]:
             [entry.label for entry in shown],
             [entry.point.value for entry in shown],
             highlighted=controls,
-            intervals=[entry.point.quartiles or (entry.point.value, entry.point.value) for entry in shown],
+            intervals=[entry.point.band for entry in shown],
             horizontal=True,
         )

@@ -12,7 +12,7 @@ from plot.wording import count_of, size_text, value_axis
 
 
 def line_of(label: str, points: Sequence[Point], x: Sequence[float], rank: float = 0) -> Line:
-    band = [point.quartiles or (point.value, point.value) for point in points]
+    band = [point.band for point in points]
     return Line(
         label,
         x,

@@ -103,6 +103,7 @@ def series_from_record(record: Fields, name: PurePath) -> list[Series]:
     if not record.items("points"):
         raise InputError("it has no points")
     launch = launch_of(record)
+    source = axes_from_path(name)["source"]
     node_kinds = {node.whole("id"): node.text("kind") for node in record.child("machine").children("nodes")}
     found: dict[tuple[str, ...], Series] = {}
     for fields in record.children("points"):
@@ -110,7 +111,7 @@ def series_from_record(record: Fields, name: PurePath) -> list[Series]:
         axes.update(
             test=kind if kind == "distribute" else fields.text("test"),
             pe=record.text("profiled_pe", ""),
-            source=axes_from_path(name)["source"],
+            source=source,
         )
         if kind == "distribute":
             axes.update(kernel="", engine="")  # one ranking holds them all
