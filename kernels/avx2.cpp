@@ -4,6 +4,7 @@
 #include "one_way.hpp"
 #include "reduce.hpp"
 #include "shaped.hpp"
+#include "triad.hpp"
 
 namespace xferbench::kernels {
 namespace {
@@ -77,6 +78,19 @@ void strided_avx2(const Transfers& transfers) {
 
 void accumulate_avx2(const Transfers& transfers) {
   accumulate_with<32>(transfers);
+}
+
+void triad_avx2(const Transfers& transfers) {
+  triad_with<Avx2<false>>(transfers);
+}
+
+void triad_avx2_nt(const Transfers& transfers) {
+  triad_with<Avx2<true>>(transfers);
+}
+
+// Two parts of three arrays are streams enough.
+void triad_avx2_nt_x4(const Transfers& transfers) {
+  triad_with<Avx2<true>, 2>(transfers);
 }
 
 }  // namespace xferbench::kernels

@@ -4,6 +4,7 @@
 #include "one_way.hpp"
 #include "reduce.hpp"
 #include "shaped.hpp"
+#include "triad.hpp"
 
 namespace xferbench::kernels {
 namespace {
@@ -97,6 +98,19 @@ void strided_avx512(const Transfers& transfers) {
 void accumulate_avx512(const Transfers& transfers) {
   // Adding bytes in these registers needs more than AVX-512F.
   return transfers.element_bytes < 4 ? accumulate_avx2(transfers) : accumulate_with<64>(transfers);
+}
+
+void triad_avx512(const Transfers& transfers) {
+  triad_with<Avx512<false>>(transfers);
+}
+
+void triad_avx512_nt(const Transfers& transfers) {
+  triad_with<Avx512<true>>(transfers);
+}
+
+// Two parts of three arrays are streams enough.
+void triad_avx512_nt_x4(const Transfers& transfers) {
+  triad_with<Avx512<true>, 2>(transfers);
 }
 
 }  // namespace xferbench::kernels

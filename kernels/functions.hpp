@@ -20,6 +20,9 @@ Operate atomic_baseline, atomic_lse;
 Copy strided_scalar, strided_sse2, strided_avx2, strided_avx512, strided_neon;
 Copy accumulate_scalar, accumulate_sse2, accumulate_avx2, accumulate_avx512, accumulate_neon;
 
+Copy triad_scalar, triad_sse2, triad_sse2_nt, triad_avx2, triad_avx2_nt, triad_avx512, triad_avx512_nt;
+Copy triad_avx2_nt_x4, triad_avx512_nt_x4, triad_neon, triad_neon_nt, triad_sve, triad_sve_zva;
+
 Copy copy_movsb, write_movsb;
 Copy copy_sse2, copy_sse2_nt, write_sse2, write_sse2_nt;
 Copy copy_avx2, copy_avx2_nt, write_avx2, write_avx2_nt;

@@ -110,7 +110,12 @@ struct Loops {
   CopyFunction strided = nullptr;
   CopyFunction accumulate = nullptr;  // adds the source's elements to the destination's
   AtomicFunction atomic = nullptr;
+  // STREAM's a = b + triad_factor * c, on doubles. The source's halves are b and c, and a is the first half
+  // of the destination, which starts a cache line.
+  CopyFunction triad = nullptr;
 };
+
+inline constexpr double triad_factor = 3;
 
 // Under this size, several streams gain nothing.
 inline constexpr std::size_t smallest_interleaved_bytes = 4096;

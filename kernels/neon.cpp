@@ -4,6 +4,7 @@
 #include "one_way.hpp"
 #include "reduce.hpp"
 #include "shaped.hpp"
+#include "triad.hpp"
 #include "tuned.hpp"
 
 namespace xferbench::kernels {
@@ -132,6 +133,14 @@ void strided_neon(const Transfers& transfers) {
 
 void accumulate_neon(const Transfers& transfers) {
   accumulate_with<16>(transfers);
+}
+
+void triad_neon(const Transfers& transfers) {
+  triad_with<Pair<false>>(transfers);
+}
+
+void triad_neon_nt(const Transfers& transfers) {
+  triad_with<Pair<true>>(transfers);
 }
 
 }  // namespace xferbench::kernels

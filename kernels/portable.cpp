@@ -4,6 +4,7 @@
 #include "one_way.hpp"
 #include "reduce.hpp"
 #include "shaped.hpp"
+#include "triad.hpp"
 
 namespace xferbench::kernels {
 namespace {
@@ -109,6 +110,12 @@ void strided_scalar(const Transfers& transfers) {
 
 void accumulate_scalar(const Transfers& transfers) {
   accumulate_with<0>(transfers);
+}
+
+void triad_scalar(const Transfers& transfers) {
+  const std::size_t size = transfers.size_bytes / 2;
+  for_each_transfer(transfers, [size](std::byte* a, const std::byte* b)
+                                   XFERBENCH_INLINED { triad_elements(a, b, b + size, size); });
 }
 
 }  // namespace xferbench::kernels

@@ -4,6 +4,7 @@
 #include "one_way.hpp"
 #include "reduce.hpp"
 #include "shaped.hpp"
+#include "triad.hpp"
 
 namespace xferbench::kernels {
 namespace {
@@ -61,6 +62,14 @@ void strided_sse2(const Transfers& transfers) {
 
 void accumulate_sse2(const Transfers& transfers) {
   accumulate_with<16>(transfers);
+}
+
+void triad_sse2(const Transfers& transfers) {
+  triad_with<Sse2<false>>(transfers);
+}
+
+void triad_sse2_nt(const Transfers& transfers) {
+  triad_with<Sse2<true>>(transfers);
 }
 
 }  // namespace xferbench::kernels

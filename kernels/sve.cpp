@@ -101,7 +101,41 @@ struct Filling {
   }
 };
 
+struct Triad {
+  std::size_t to_c;  // from an element of b
+
+  XFERBENCH_INLINE static std::size_t piece_bytes() { return 4 * svcntb(); }
+  XFERBENCH_INLINE void step(svbool_t lanes, std::byte* a, const std::byte* b, std::int64_t vector) const {
+    const svfloat64_t sum = svmla_n_f64_x(svptrue_b64(), svreinterpret_f64_u8(load(lanes, b, vector)),
+                                          svreinterpret_f64_u8(load(lanes, b + to_c, vector)), triad_factor);
+    store<false>(lanes, a, vector, svreinterpret_u8_f64(sum));
+  }
+  XFERBENCH_INLINE void piece(std::byte* a, const std::byte* b) const {
+    for (std::int64_t vector = 0; vector < 4; ++vector) step(svptrue_b8(), a, b, vector);
+  }
+  XFERBENCH_INLINE void rest(std::byte* a, const std::byte* b, std::size_t size) const {
+    for_each_part(size, [&](svbool_t lanes, std::uint64_t done)
+                            XFERBENCH_INLINED { step(lanes, a + done, b + done, 0); });
+  }
+};
+
+Transfers first_halves(Transfers transfers) {
+  transfers.size_bytes /= 2;
+  return transfers;
+}
+
 }  // namespace
+
+void triad_sve(const Transfers& transfers) {
+  const Triad triad{transfers.size_bytes / 2};
+  for_each_vector(first_halves(transfers),
+                  [&](svbool_t lanes, std::byte* a, const std::byte* b, std::int64_t vector)
+                      XFERBENCH_INLINED { triad.step(lanes, a, b, vector); });
+}
+
+void triad_sve_zva(const Transfers& transfers) {
+  with_dc_zva<true>(first_halves(transfers), Triad{transfers.size_bytes / 2});
+}
 
 void copy_sve(const Transfers& transfers) {
   copy_vectors<false>(transfers);

@@ -23,24 +23,27 @@ Runnable detect_runnable() {
   Runnable runnable{};
 #if defined(__x86_64__)
   runnable.movsb = {copy_movsb, write_movsb};
-  runnable.sse2 = {copy_sse2, write_sse2, read_sse2, reduce_sse2, strided_sse2, accumulate_sse2};
-  runnable.sse2_nt = {copy_sse2_nt, write_sse2_nt};
+  runnable.sse2 = {copy_sse2,    write_sse2,      read_sse2, reduce_sse2,
+                   strided_sse2, accumulate_sse2, nullptr,   triad_sse2};
+  runnable.sse2_nt = {.copy = copy_sse2_nt, .write = write_sse2_nt, .triad = triad_sse2_nt};
   if (__builtin_cpu_supports("avx2")) {
-    runnable.avx2 = {copy_avx2, write_avx2, read_avx2, reduce_avx2, strided_avx2, accumulate_avx2};
-    runnable.avx2_nt = {copy_avx2_nt, write_avx2_nt};
+    runnable.avx2 = {copy_avx2,    write_avx2,      read_avx2, reduce_avx2,
+                     strided_avx2, accumulate_avx2, nullptr,   triad_avx2};
+    runnable.avx2_nt = {.copy = copy_avx2_nt, .write = write_avx2_nt, .triad = triad_avx2_nt};
     runnable.avx2_x4 = {copy_avx2_x4, write_avx2_x4, read_avx2_x4};
-    runnable.avx2_nt_x4 = {copy_avx2_nt_x4};
+    runnable.avx2_nt_x4 = {.copy = copy_avx2_nt_x4, .triad = triad_avx2_nt_x4};
   }
   if (__builtin_cpu_supports("avx512f")) {
-    runnable.avx512 = {copy_avx512,   write_avx512,   read_avx512,
-                       reduce_avx512, strided_avx512, accumulate_avx512};
-    runnable.avx512_nt = {copy_avx512_nt, write_avx512_nt};
+    runnable.avx512 = {copy_avx512,    write_avx512,      read_avx512, reduce_avx512,
+                       strided_avx512, accumulate_avx512, nullptr,     triad_avx512};
+    runnable.avx512_nt = {.copy = copy_avx512_nt, .write = write_avx512_nt, .triad = triad_avx512_nt};
     runnable.avx512_x4 = {copy_avx512_x4, write_avx512_x4, read_avx512_x4};
-    runnable.avx512_nt_x4 = {copy_avx512_nt_x4};
+    runnable.avx512_nt_x4 = {.copy = copy_avx512_nt_x4, .triad = triad_avx512_nt_x4};
   }
 #elif defined(__aarch64__)
-  runnable.neon = {copy_neon, write_neon, read_neon, reduce_neon, strided_neon, accumulate_neon};
-  runnable.neon_nt = {copy_neon_nt, write_neon_nt};
+  runnable.neon = {copy_neon,    write_neon,      read_neon, reduce_neon,
+                   strided_neon, accumulate_neon, nullptr,   triad_neon};
+  runnable.neon_nt = {.copy = copy_neon_nt, .write = write_neon_nt, .triad = triad_neon_nt};
   runnable.neon_x4 = {copy_neon_x4, write_neon_x4, read_neon_x4};
   runnable.neon_nt_x4 = {copy_neon_nt_x4};
   runnable.neon_pf = {copy_neon_pf};
@@ -48,12 +51,13 @@ Runnable detect_runnable() {
   if (may_zero) runnable.neon_zva = {copy_neon_zva, write_neon_zva};
   if ((getauxval(AT_HWCAP) & HWCAP_ATOMICS) != 0) runnable.atomic = atomic_lse;
   if ((getauxval(AT_HWCAP) & HWCAP_SVE) != 0) {
-    runnable.sve = {copy_sve, write_sve, read_sve, reduce_sve};
+    runnable.sve = {
+        .copy = copy_sve, .write = write_sve, .read = read_sve, .reduce = reduce_sve, .triad = triad_sve};
     runnable.sve_nt = {copy_sve_nt, write_sve_nt};
     runnable.sve_x4 = {copy_sve_x4, write_sve_x4};
     runnable.sve_nt_x4 = {copy_sve_nt_x4};
     runnable.sve_pf = {copy_sve_pf};
-    if (may_zero) runnable.sve_zva = {copy_sve_zva, write_sve_zva};
+    if (may_zero) runnable.sve_zva = {.copy = copy_sve_zva, .write = write_sve_zva, .triad = triad_sve_zva};
   }
 #endif
   return runnable;
@@ -65,7 +69,8 @@ std::vector<Kernel> make_table() {
       {"memcpy", "one call of the C library's memcpy per transfer", {copy_memcpy}},
       {"scalar",
        "one element of the data type per load and store",
-       {copy_scalar, write_scalar, read_scalar, reduce_scalar, strided_scalar, accumulate_scalar, cpu.atomic},
+       {copy_scalar, write_scalar, read_scalar, reduce_scalar, strided_scalar, accumulate_scalar, cpu.atomic,
+        triad_scalar},
        "",
        1,
        DependsOn::datatype},

@@ -41,6 +41,10 @@ class DirectContext final : public CopyingContext<DirectContext> {
     loops_.accumulate(typed(remote(Arena::destination, transfers), transfers.local, transfers));
   }
 
+  void triad(const PeerTransfers& transfers) {
+    loops_.triad(typed(remote(Arena::destination, transfers), transfers.local, transfers));
+  }
+
   void atomic_nbi(const PeerTransfers& transfers) override {
     Atomics atomics = atomics_.next(transfers);
     atomics.word = remote(Arena::destination, transfers);

@@ -75,6 +75,7 @@ class TimedContext : public Context {
  protected:
   static void load(const PeerTransfers& /*transfers*/) { lacks("read"); }
   static void store(const PeerTransfers& /*transfers*/) { lacks("write"); }
+  static void triad(const PeerTransfers& /*transfers*/) { lacks("triad"); }
 
  private:
   Concrete& self() { return static_cast<Concrete&>(*this); }
@@ -141,6 +142,8 @@ class TimedContext : public Context {
         return packer_.is_wanted() ? packer_.move(*this, transfers, true) : self().iget_nbi(transfers);
       case Operation::accumulate:
         return self().accumulate_nbi(transfers);
+      case Operation::triad:
+        return self().triad(transfers);
       case Operation::atomic:
         return self().atomic_nbi(transfers);
       case Operation::send:

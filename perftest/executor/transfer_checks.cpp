@@ -70,7 +70,8 @@ std::string check_written(PeResources& resources, const Point& point, const Stre
                     .packed_end = !slots.is_packed ? PackedEnd::none
                                   : traits.pulls   ? PackedEnd::source
                                                    : PackedEnd::destination,
-                    .is_shuffled = point.is_latency() && slots.written > 0};
+                    .is_shuffled = point.is_latency() && slots.written > 0,
+                    .is_triad = flow.operation == Operation::triad};
   const Memory& memory = resources.memory();
   const std::span<std::byte> range =
       memory.range(Arena::destination, flow.destination->range).subspan(stream.destination_start);

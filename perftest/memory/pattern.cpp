@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <limits>
 #include <utility>
@@ -84,10 +85,29 @@ void add_up(std::byte* start, const std::byte* found, std::uint64_t bytes, const
   return datatype.bytes == 4 ? add_integers(std::uint32_t{}) : add_integers(Word{});
 }
 
+// Each keeps its sign and three bits of its exponent.
+Word as_double(Word bits) {
+  return (bits & 0x8070000000000000) | 0x4000000000000000;
+}
+
+// Its terms are powers of two, so the sum is the same whether the product is rounded or not.
+void expect_triad(std::byte* blanks, std::uint64_t first, std::uint64_t end, const Expected& expected,
+                  std::uint64_t source_offset) {
+  const std::uint64_t half = expected.layout.size_bytes / 2;
+  const auto term = [&](std::uint64_t offset) {
+    return std::bit_cast<double>(as_double(counter_at(source_offset + offset, expected.origin) | every_byte));
+  };
+  for (std::uint64_t offset = first; offset < std::min(end, half); offset += sizeof(double)) {
+    const double sum = term(offset) + triad_factor * term(half + offset);
+    std::memcpy(blanks + (offset - first), &sum, sizeof sum);
+  }
+}
+
 // Writes what a transfer has left in a slot's bytes from `first` to `end` over `blanks`, which stand for
 // those.
 void expect_in_slot(std::byte* blanks, const std::byte* slot, std::uint64_t first, std::uint64_t end,
                     const Expected& expected, std::uint64_t source_offset, std::uint64_t adds) {
+  if (expected.is_triad) return expect_triad(blanks, first, end, expected, source_offset);
   const Layout& layout = expected.layout;
   const Shape& shape = layout.shape;
   const std::uint64_t run = shape.run_bytes == 0 ? layout.size_bytes : shape.run_bytes;
@@ -159,7 +179,7 @@ bool looks_right(const std::byte* arena, std::uint64_t first, std::uint64_t end,
   const Layout& layout = expected.layout;
   const bool part_of_a_line = layout.size_bytes < layout.stride_bytes;
   if ((part_of_a_line && 256 % layout.stride_bytes != 0) || layout.shape != Shape() ||
-      expected.sums.datatype != nullptr)
+      expected.sums.datatype != nullptr || expected.is_triad)
     return false;
   const std::uint64_t period = part_of_a_line ? layout.stride_bytes : sizeof(Pair);
   while (first < end) {
@@ -224,14 +244,11 @@ std::optional<Mismatch> mismatch_in_slot(const std::byte* slot, const Expected& 
                           });
 }
 
-// Each keeps its sign and three bits of its exponent.
 void make_reals(std::byte* start, std::uint64_t bytes, std::uint64_t real_bytes) {
   if (real_bytes == 4)
     change_each<std::uint32_t>(start, bytes,
                                [](std::uint32_t bits) { return (bits & 0x83800000) | 0x40000000; });
-  if (real_bytes == 8)
-    change_each<Word>(start, bytes,
-                      [](Word bits) { return (bits & 0x8070000000000000) | 0x4000000000000000; });
+  if (real_bytes == 8) change_each<Word>(start, bytes, as_double);
 }
 
 std::optional<Mismatch> mismatch_in_transfer(const std::byte* found, std::uint64_t bytes,

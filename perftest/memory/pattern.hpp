@@ -73,6 +73,7 @@ struct Expected {
   std::uint64_t end_slot = 0;  // of the blanks. With the last slot goes the gap behind it
   // As a probe leaves it: each block's first slot is in shuffled ones, and slots are counted in that order.
   bool is_shuffled = false;
+  bool is_triad = false;
 };
 
 struct Mismatch {

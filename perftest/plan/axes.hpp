@@ -28,6 +28,7 @@ enum class Operation : std::uint8_t {
   iput,
   iget,
   accumulate,
+  triad,
   atomic,
   send,
   receive
@@ -54,6 +55,7 @@ constexpr OperationTraits traits_of(Operation operation) {
       return {false, false};
     case Operation::iput:
     case Operation::accumulate:
+    case Operation::triad:
     case Operation::send:
     case Operation::receive:
       return {false, true, false};
@@ -108,6 +110,9 @@ inline constexpr std::array all_tests{
     atomic_test("atomic_compare_swap", "replaces it if it holds what was last seen", Update::compare_swap,
                 true),
 };
+
+// Only a survey makes it. Its size and its figure count the two arrays that it reads.
+inline constexpr Test triad_test{"triad", "", Operation::triad};
 
 inline const Test* test_named(std::string_view name) {
   return &*std::find_if(all_tests.begin(), all_tests.end(),

@@ -73,6 +73,8 @@ bool can_run(const Kernel& kernel, Operation operation) {
       return kernel.loops.strided != nullptr;
     case Operation::accumulate:
       return kernel.loops.accumulate != nullptr;
+    case Operation::triad:
+      return kernel.loops.triad != nullptr;
     case Operation::atomic:
       return kernel.loops.atomic != nullptr;
   }

@@ -48,7 +48,7 @@ def survey_of(record: Fields) -> Survey:
         [(problem.text("message"), problem.text("fix")) for problem in record.children("problems")],
         page.texts("normality"),
         page.texts("remarks"),
-        rows_of(page, "rates", ("read", "write", "copy", "stream")),
+        rows_of(page, "rates", ("read", "write", "copy", "stream", "triad")),
         rows_of(page, "latencies", ("latency", "read")),
         [*map(node_rate_of, page.children("nodes"))],
         [

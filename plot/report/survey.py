@@ -9,7 +9,7 @@ from plot.model import Estimate, Series, Survey
 from plot.report.blocks import Block, Bullets, Fold, Heading, Page, Paragraph, Picture, Table
 from plot.wording import figure_text, margin_text
 
-RATES = {"read": "Read", "write": "Write", "copy": "Copy", "stream": "Copy, as STREAM counts"}
+RATES = {"read": "Read", "write": "Write", "copy": "Copy", "stream": "STREAM copy", "triad": "STREAM triad"}
 LATENCIES = {"latency": "ns", "read": "One core reads GB/s"}
 RESULTS = {"fail": "FAIL", "not_judged": "not judged"}
 MOST_PROBLEMS = 6

@@ -72,10 +72,10 @@ std::map<MachineModel::Resource, double> MachineModel::way_of(const Demand& dema
   const auto pass = [&](std::optional<int> node, bool reads) {
     if (!node) return;
     const int far = machine_.socket_of(*node).value_or(socket);
-    way[{Part::node, *node, 0}] += demand.memory_bytes;
-    way[{reads ? Part::cache_reads : Part::cache_writes, last_cache_of(demand.cpu), 0}] +=
-        demand.memory_bytes;
-    if (far != socket) way[{Part::link, reads ? far : socket, reads ? socket : far}] += demand.memory_bytes;
+    const double bytes = demand.memory_bytes * (reads ? 1 : demand.written_share);
+    way[{Part::node, *node, 0}] += bytes;
+    way[{reads ? Part::cache_reads : Part::cache_writes, last_cache_of(demand.cpu), 0}] += bytes;
+    if (far != socket) way[{Part::link, reads ? far : socket, reads ? socket : far}] += bytes;
   };
   pass(demand.source, true);
   pass(demand.destination, false);

@@ -28,6 +28,7 @@ class MachineModel {
     double memory_bytes = 1;  // for each of the payload, since small transfers move whole lines
     double core_seconds =
         0;  // for each of those, beyond the core's own rate: of waiting, or less where a cache serves it
+    double written_share = 1;  // of those bytes, since a triad writes half of what it reads
   };
 
   // Max-min fair: all rise evenly, each until something on its way is full.

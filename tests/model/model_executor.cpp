@@ -111,6 +111,7 @@ std::vector<MachineModel::Demand> ModelExecutor::demands_of(const Point& point,
               static_cast<double>(stream.layout.stride_bytes - stream.layout.untouched_bytes) / size};
       if (traits.copies || traits.pulls) demand.source = placement.source_node(flow);
       if (traits.copies || !traits.pulls) demand.destination = placement.destination_node(flow);
+      if (flow.operation == Operation::triad) demand.written_share = 0.5;
       const int far = (traits.pulls ? demand.source : demand.destination).value_or(0);
       const int level = point.cache == CacheMode::hot ? level_serving(cpu, 2 * point.size_bytes) : 0;
       if (level > 0) demand = {cpu, {}, {}, demand.weight, demand.memory_bytes / cache_speedups.at(level)};

@@ -53,6 +53,11 @@ std::uint64_t read_all_but_a_byte(const Transfers& transfers) {
   return builtin_kernels()[1].loops.read(without_last_byte(transfers));
 }
 
+void lose_a_term(const Transfers& transfers) {
+  builtin_kernels()[1].loops.triad(transfers);
+  std::memcpy(transfers.destination, transfers.source, sizeof(double));
+}
+
 // Each of these three leaves out one of the updates of a call.
 void lose_a_sum(const Transfers& transfers) {
   Transfers fewer = transfers;
@@ -226,7 +231,7 @@ int main(int argc, char** argv) {
   kernels.push_back({"lossy",
                      "loses one byte",
                      {lose_a_byte, write_all_but_a_byte, read_all_but_a_byte, nullptr, lose_a_run, lose_a_sum,
-                      lose_an_atomic},
+                      lose_an_atomic, lose_a_term},
                      "",
                      1,
                      DependsOn::datatype});

@@ -29,6 +29,7 @@ def test_a_survey_gives_a_page_a_summary_and_a_report():
         "all-core copy",
         "all-core read",
         "all-core write",
+        "all-core triad",
         "scaling",
         "ladder",
         "fan-out",
@@ -56,7 +57,8 @@ def test_a_survey_gives_a_page_a_summary_and_a_report():
 def test_a_lost_byte_is_a_problem():
     run(RIGGED, *QUICK, "--kernel", "lossy", status=1)
     record = read_json("output/survey.json")
-    assert record["summary"]["copy_gb_per_s"] is None
+    assert record["summary"]["copy_gb_per_s"] is record["summary"]["stream_triad_gb_per_s"] is None
+    assert [point["status"] for point in record["points"] if point["step"] == "all-core triad"] == ["failed"]
     assert "data" in [problem["kind"] for problem in record["problems"]]
 
 

@@ -191,6 +191,25 @@ TEST_P(EveryKernel, ReadsAndWritesEveryByteOnceBesideAGuardPage) {
   }
 }
 
+TEST(EveryKernelWithATriad, SumsTheHalvesOfItsSourceAndWritesNothingElse) {
+  const Guarded source(1 << 16);
+  const Guarded destination(1 << 16);
+  auto* const terms = reinterpret_cast<double*>(source.end());
+  auto* const sums = reinterpret_cast<double*>(destination.begin());
+  for (int index = 1; index <= 1 << 13; ++index) terms[-index] = index * index;
+  for (const Kernel& kernel : available_kernels()) {
+    for (const std::size_t count : {1, 7, 64, 1000, 4096}) {
+      if (kernel.loops.triad == nullptr) continue;
+      std::vector<double> expected(1 << 13, -1);
+      std::copy(expected.begin(), expected.end(), sums);
+      const double* b = terms - 2 * count;
+      for (std::size_t index = 0; index < count; ++index) expected[index] = b[index] + 3 * b[count + index];
+      kernel.loops.triad({destination.begin(), reinterpret_cast<const std::byte*>(b), 16 * count, 0, 1});
+      EXPECT_TRUE(std::equal(expected.begin(), expected.end(), sums)) << kernel.name << ", " << count;
+    }
+  }
+}
+
 TEST(EveryKernelThatReduces, ProvesEveryPlaceAndDoesTheWork) {
   const Guarded memory(4096);
   auto* const end = reinterpret_cast<double*>(memory.end());

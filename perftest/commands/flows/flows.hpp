@@ -10,6 +10,7 @@ struct FlowsOptions {
   std::vector<ListedFlow> listed;
   std::vector<const FlowPattern*> patterns;  // `local` if there are none, and no flow is listed
   bool same_lines = false;
+  bool is_triad = false;           // listed flows make that in place of a copy
   std::optional<bool> each_alone;  // if absent, only where they are few
   std::string label;               // names listed flows in place of their text
 };

@@ -24,6 +24,7 @@ double span_for(const Cluster& cluster, const Placement& placement) {
 // The one that asks the most of a kernel and of an engine.
 const Test& test_for(const Placement& placement) {
   for (const Flow& flow : placement.flows) {
+    if (flow.operation == Operation::triad) return triad_test;
     if (!traits_of(flow.operation).copies) return *test_named(flow.source ? "read" : "write");
   }
   return *test_named("put");
@@ -64,7 +65,9 @@ class FlowsPlanner {
         for (Flow& flow : draft.placement.flows) {
           if (flow.blocks == 0) flow.blocks = flow.cpus.size();
           most = std::max(most, flow.blocks);
+          if (asked_.is_triad) flow.operation = Operation::triad;
         }
+        if (asked_.is_triad) draft.placement.real_bytes = sizeof(double);
         keep(std::move(draft), most);
       }
     }

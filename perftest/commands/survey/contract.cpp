@@ -11,9 +11,9 @@ namespace xferbench {
 
 Json parse_limit(std::string_view text, bool is_least) {
   const std::vector<std::string> of_a_memory{
-      "read_gb_per_s",      "write_gb_per_s",      "copy_gb_per_s",      "stream_copy_gb_per_s",
-      "core_read_gb_per_s", "core_write_gb_per_s", "core_copy_gb_per_s", "peak_gb_per_s",
-      "read_share_of_peak", "share_of_peak"};
+      "read_gb_per_s",      "write_gb_per_s",      "copy_gb_per_s",        "stream_copy_gb_per_s",
+      "core_read_gb_per_s", "core_write_gb_per_s", "core_copy_gb_per_s",   "peak_gb_per_s",
+      "read_share_of_peak", "share_of_peak",       "stream_triad_gb_per_s"};
   const std::vector<std::string> words = split(text, '=');
   if (words.size() != 2) refuse("'{}' is not KEY=VALUE.\nWrite it as read_gb_per_s=700.", printable(text));
   const std::string& key = words[0];

@@ -14,6 +14,7 @@ namespace {
 // A route's flow has nodes at both ends, whatever it does; a listed flow has only those that it touches.
 std::string what_it_does(const RecordedPoint& point) {
   const RecordedFlow& flow = point.flows.front();
+  if (point.text("step").ends_with("triad")) return "triad";
   if (point.text("test") == "read" || !flow.destination_node()) return "read";
   return point.text("test") == "write" || !flow.source_node() ? "write" : "copy";
 }
@@ -23,7 +24,9 @@ int node_of(const RecordedFlow& flow) {
 }
 
 void add_all_cores(const RecordedPoint& point, MemoryFigures& memory) {
-  memory.all_cores[what_it_does(point)] = point.figure;
+  const std::string what = what_it_does(point);
+  // STREAM counts all three arrays of a triad, and its point only the two that it reads.
+  memory.all_cores[what] = point.figure.times(what == "triad" ? 1.5 : 1);
   memory.cores = 0;
   for (const RecordedFlow& flow : point.flows) memory.cores += flow.cpus.size();
 }

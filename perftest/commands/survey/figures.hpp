@@ -7,7 +7,7 @@
 
 namespace xferbench {
 
-// By "read", "write" and "copy".
+// By "read", "write", "copy" and "triad".
 using Rates = std::map<std::string, Figure>;
 
 // Some cores that get this share of what something could give have filled it.

@@ -78,12 +78,12 @@ Table checks_table(const SurveyVerdict& verdict) {
 }
 
 std::vector<Section> table_sections(const SurveyFigures& figures, const Machine& machine) {
-  Table rates({{"GB/s", to_the_left}, {"Read"}, {"Write"}, {"Copy"}, {"As STREAM"}});
+  Table rates({{"GB/s", to_the_left}, {"Read"}, {"Write"}, {"Copy"}, {"STREAM copy"}, {"STREAM triad"}});
   for (const RateRow& row : rate_rows(figures)) {
     const auto cell = [&](const char* name) {
       return row.rates.contains(name) ? cell_or_noisy(row.rates.at(name)) : Table::Cell();
     };
-    rates.add_row({row.name, cell("read"), cell("write"), cell("copy"), cell("stream").shown});
+    rates.add_row({row.name, cell("read"), cell("write"), cell("copy"), cell("stream").shown, cell("triad")});
   }
   Table latencies({{"A read from", to_the_left}, {"ns"}, {"One core reads GB/s"}});
   for (const LatencyRow& row : latency_rows(figures, machine))
@@ -151,6 +151,7 @@ Json summary_json(const SurveyFigures& figures, const Background& background, co
                             ? Json(as_stream_counts(memory.all_cores.at("copy")).value)
                             : Json();
     summary[lead + "stream_copy_gb_per_s"] = stream;
+    summary[lead + "stream_triad_gb_per_s"] = rate_of(memory.all_cores, "triad");
     summary[lead + "peak_gb_per_s"] = is_known ? Json(peak.gb_per_s) : Json();
     summary[lead + "peak_source"] = is_known ? Json(peak.source) : Json();
     const auto share_of = [&](const Json& rate) {

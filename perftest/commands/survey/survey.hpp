@@ -6,7 +6,7 @@
 namespace xferbench {
 
 // The `step` of a point.
-inline constexpr std::string_view all_core_step = "all-core";  // and then copy, read or write
+inline constexpr std::string_view all_core_step = "all-core";  // and then copy, read, write or triad
 inline constexpr std::string_view scaling_step = "scaling";
 inline constexpr std::string_view each_node_step = "each node";
 inline constexpr std::string_view each_core_step = "each core";

@@ -66,6 +66,7 @@ class SurveyPlanner {
     add_each_cache();
     add_each_link();
     add_each_core();
+    add_all_cores("triad");
     add_load("latency, idle and at full load", {0, 100}, is_quick);
     add_all_cores("write");
     add_scaling("one core's copy", "put", {1}, is_quick);
@@ -141,14 +142,18 @@ class SurveyPlanner {
 
   void add_all_cores(std::string_view what) {
     for (const MemoryKind kind : kinds_) {
-      FlowsOptions asked{.each_alone = false, .label = std::string(name_of(kind))};
+      FlowsOptions asked{
+          .is_triad = what == "triad", .each_alone = false, .label = std::string(name_of(kind))};
       for (const int cpu_node : cpu_nodes_) {
         const std::optional<int> node = own_node(cpu_node, kind);
         asked.listed.push_back(
             {cpu_node, {}, what == "write" ? std::nullopt : node, what == "read" ? std::nullopt : node});
       }
       add(fmt::format("all cores' {}", what), fmt::format("{} {}", all_core_step, what),
-          [&](const Options& options) { return plan_flows(options, asked, plan_.cluster, kernels_); });
+          [&](Options options) {
+            if (asked.is_triad) options.datatypes = {&all_datatypes.back()};
+            return plan_flows(options, asked, plan_.cluster, kernels_);
+          });
     }
   }
 
