@@ -123,6 +123,15 @@ void Reporter::update(std::vector<PointOutcome> outcomes) {
   next_save_ns_ = now_ns + std::max(ns_between_saves, 30 * (monotonic_ns() - now_ns));
 }
 
+std::vector<std::size_t> Reporter::suspects() {
+  if (view_.suspects == nullptr) return {};
+  const std::lock_guard lock(guard_);
+  enter_outcomes();
+  Record record = record_;
+  record.points = points_;
+  return view_.suspects(record);
+}
+
 void Reporter::enter_outcomes() {
   for (const auto& [index, outcome] : std::exchange(pending_, {})) {
     const Point& point = *stage_->points[index];

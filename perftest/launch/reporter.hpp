@@ -26,6 +26,7 @@ class Reporter final : public ResultSink {
   EarlierWork begin_stage(const Stage& stage, bool resume);
   void show_progress(double done_share, const std::string& label) override;
   void update(std::vector<PointOutcome> outcomes) override;
+  std::vector<std::size_t> suspects() override;
   // Draws the stage's conclusions, and saves and prints them. `seconds` are the run's so far.
   void end_stage(double seconds);
 

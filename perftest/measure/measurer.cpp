@@ -46,8 +46,10 @@ class StageMeasurer {
     rounds_.emplace(plan_.sampling, points_, groups_, stage_.passes, adopt(std::move(earlier)));
 
     try {
-      rounds_->run({[&](const GroupRound& step) { take(step); },
-                    [&] { return executor_.from_first_pe(has_time() ? "y" : "n") == "y"; }});
+      const Rounds::Hooks hooks{[&](const GroupRound& step) { take(step); },
+                                [&] { return executor_.from_first_pe(has_time() ? "y" : "n") == "y"; }};
+      rounds_->run(hooks);
+      rounds_->measure_again(suspects(), hooks);
     } catch (const SharedError&) {
       hand_over();
       throw;
@@ -239,6 +241,15 @@ class StageMeasurer {
     points_[member].is_over = true;
     ends_.try_emplace(member, status, reason);
     touched_.insert(member);
+  }
+
+  std::vector<std::size_t> suspects() {
+    hand_over();
+    std::vector<std::size_t> found;
+    executor_.agree([&] {
+      if (sink_ != nullptr) found = sink_->suspects();
+    });
+    return nlohmann::json::parse(executor_.from_first_pe(nlohmann::json(found).dump()));
   }
 
   // No sample counts before the pages have been found where they belong.

@@ -17,6 +17,8 @@ class ResultSink {
   virtual void show_progress(double done_share, const std::string& label) = 0;
   // Each replaces what was said of its point before.
   virtual void update(std::vector<PointOutcome> outcomes) = 0;
+  // The points that must be measured again before their figures may be believed.
+  virtual std::vector<std::size_t> suspects() { return {}; }
 };
 
 // Collective. Measures the points in rounds. Wrong data or misplaced pages make a point fail, with no

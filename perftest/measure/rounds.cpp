@@ -95,6 +95,7 @@ void Rounds::run_pass(std::uint32_t first, std::uint32_t end, const std::vector<
       }
     }
   }
+  next_round_ = end;
   ++pass_;
 }
 
@@ -117,6 +118,14 @@ void Rounds::run(const Hooks& hooks) {
     if (passes_ == 1) pass_ = 0;
     run_pass(round, round + more, wanted, hooks);
   }
+}
+
+void Rounds::measure_again(const std::vector<std::size_t>& point_ids, const Hooks& hooks) {
+  std::vector<bool> wanted;
+  wanted.reserve(groups_.size());
+  for (const PointGroup& group : groups_)
+    wanted.push_back(std::ranges::find_first_of(group.points, point_ids) != group.points.end());
+  run_pass(next_round_, next_round_ + planned_rounds + 1, wanted, hooks);
 }
 
 }  // namespace xferbench

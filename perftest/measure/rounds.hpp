@@ -46,6 +46,9 @@ class Rounds {
          std::vector<PointGroup> groups, std::uint32_t passes, std::uint32_t first_round = 0);
 
   void run(const Hooks& hooks);
+  // Afterwards, gives the groups of those points more rounds than were planned, so that the new samples
+  // decide their medians.
+  void measure_again(const std::vector<std::size_t>& point_ids, const Hooks& hooks);
 
   [[nodiscard]] bool is_partial(std::size_t point_id) const;
   [[nodiscard]] bool is_imprecise(std::size_t point_id) const;
@@ -62,6 +65,7 @@ class Rounds {
   std::vector<std::vector<std::size_t>> by_heap_;
   std::uint32_t passes_;
   std::uint32_t first_round_;
+  std::uint32_t next_round_ = 0;
   std::uint32_t pass_ = 0;
   std::size_t steps_ = 0;
   std::uint64_t random_ = 0;

@@ -32,6 +32,8 @@ struct View {
   std::function<Json(const Plan& plan)> known = {};
   // Writes the further files that were asked for.
   std::function<void(const Record& record)> save_more = {};
+  // The points, by index, on which a conclusion rests that needs a second measurement.
+  std::vector<std::size_t> (*suspects)(const Record& record) = nullptr;
 };
 
 // For a plan whose points are all transfers.

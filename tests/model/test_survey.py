@@ -103,6 +103,14 @@ def test_hbm_is_faulty_only_where_it_is_full():
     assert results(survey("xeon-max", core_gb_per_s=5))["HBM against DRAM"] == "not_judged"
 
 
+def test_a_slow_part_is_measured_again_and_no_other():
+    record = survey("skylake", "--quick", status=1, faults=[{"node": 1, "factor": 0.8}])
+    first, second = (
+        len(point["samples_gb_per_s"]) for point in record["points"] if point["step"] == "each node"
+    )
+    assert second > 2 * first
+
+
 def test_a_noisy_host_has_no_problem():
     record = survey("skylake", "--quick", noise=0.3, faults=[{"node": 1, "factor": 0.3}])
     assert (record["problems"], record["result"]) == ([], "not_judged")

@@ -31,9 +31,15 @@ void add_all_cores(const RecordedPoint& point, MemoryFigures& memory) {
   for (const RecordedFlow& flow : point.flows) memory.cores += flow.cpus.size();
 }
 
-Part part_of(std::vector<int> ids, std::span<const RecordedFlow> flows, const Figure& read,
-             const Machine& machine) {
-  Part part{std::move(ids), "", read, {}, {}, flows.front().cpu_node(), flows.front().cpus.size()};
+// Of the whole point, or of one of its flows.
+Part part_of(std::vector<int> ids, const RecordedPoint& point, const Machine& machine,
+             const RecordedFlow* only = nullptr) {
+  const std::span flows = only == nullptr ? std::span(point.flows) : std::span(only, 1);
+  Part part{.ids = std::move(ids),
+            .read = only == nullptr ? point.figure : only->figure,
+            .cpu_node = flows.front().cpu_node(),
+            .own_cores = flows.front().cpus.size(),
+            .points = {&point}};
   for (const RecordedFlow& flow : flows) {
     append_all(part.cpus, flow.cpus);
     append_once(part.nodes, node_of(flow));
@@ -47,9 +53,11 @@ Part part_of(std::vector<int> ids, std::span<const RecordedFlow> flows, const Fi
 // time.
 std::vector<Part> cores_of(const Record& record) {
   std::map<std::uint64_t, std::map<int, double>> speeds;  // by size, and then by CPU
+  std::map<int, std::vector<const RecordedPoint*>> points;
   for (const RecordedPoint& point : record.points) {
     if (!point.ok() || point.text("step") != each_core_step) continue;
     const RecordedFlow& flow = point.flows.front();
+    for (const int cpu : flow.cpus) points[cpu].push_back(&point);
     for (std::size_t core = 0; core < std::min(flow.cpus.size(), flow.core_ticks.size()); ++core)
       speeds[point.size_bytes()][flow.cpus[core]] =
           static_cast<double>(point.count("loop_count")) / static_cast<double>(flow.core_ticks[core]);
@@ -63,7 +71,8 @@ std::vector<Part> cores_of(const Record& record) {
   }
   std::vector<Part> cores;
   cores.reserve(best.size());
-  for (const auto& [cpu, share] : best) cores.push_back({{cpu}, "", exact(share), {cpu}, {}});
+  for (const auto& [cpu, share] : best)
+    cores.push_back({.ids = {cpu}, .read = exact(share), .cpus = {cpu}, .points = points[cpu]});
   return cores;
 }
 
@@ -114,16 +123,13 @@ SurveyFigures figures_of_survey(const Record& record, const Machine& machine) {
       if (point.blocks() == 1) memory.one_core[what_it_does(point)] = point.figure;
       if (what_it_does(point) == "copy") memory.copy_by_cores[point.blocks()] = point.figure;
     } else if (step == each_node_step) {
-      figures.nodes.push_back(part_of({node}, point.flows, point.figure, machine));
+      figures.nodes.push_back(part_of({node}, point, machine));
     } else if (step == each_cache_step) {
       for (const RecordedFlow& one : point.flows)
-        figures.caches.push_back(part_of(one.cpus, {&one, 1}, one.figure, machine));
+        figures.caches.push_back(part_of(one.cpus, point, machine, &one));
     } else if (step == each_link_step) {
-      figures.links.push_back(
-          part_of({machine.socket_of(node).value_or(-1), machine.node(flow.cpu_node()).socket}, point.flows,
-                  point.figure, machine));
-    } else if (step == routes_step) {
-      figures.routes.push_back({flow.cpu_node(), node, point.figure});
+      figures.links.push_back(part_of(
+          {machine.socket_of(node).value_or(-1), machine.node(flow.cpu_node()).socket}, point, machine));
     } else if (step == fan_out_step) {
       figures.fan_out = &point;
     } else if (step == engines_step) {

@@ -22,6 +22,7 @@ struct Part {
   std::vector<int> nodes;     // that were read
   int cpu_node = 0;           // of the first of those CPUs
   std::size_t own_cores = 0;  // of those, on that node
+  std::vector<const RecordedPoint*> points = {};  // that measured it
   std::optional<Figure> usual = {};
   bool is_slow = false;
 
@@ -37,17 +38,10 @@ struct MemoryFigures {
   std::map<std::uint64_t, Figure> copy_by_cores;  // of one node
 };
 
-struct RouteRate {
-  int cpu_node = 0;
-  int memory_node = 0;
-  Figure read;
-};
-
 struct SurveyFigures {
   std::vector<MemoryFigures> memories;  // as surveyed_kinds() has them
   Ladder ladder;
   std::vector<LoadCurve> curves;
-  std::vector<RouteRate> routes;
   std::vector<std::pair<std::string, Figure>> engines;
   const RecordedPoint* fan_out = nullptr;
   std::vector<Part> cores;

@@ -13,20 +13,6 @@
 namespace xferbench {
 namespace {
 
-std::string routes_remark(const std::vector<RouteRate>& routes, const Machine& machine) {
-  if (routes.size() < 2) return "";
-  const auto [slowest, fastest] = std::minmax_element(
-      routes.begin(), routes.end(),
-      [](const RouteRate& one, const RouteRate& other) { return one.read.value < other.read.value; });
-  if (!is_below(slowest->read, fastest->read))
-    return fmt::format("None of {} routes is shown to read slower than another.", routes.size());
-  const auto text = [&](const RouteRate& route) {
-    return fmt::format("{} (node {} from {})", format_estimate(route.read, "GB/s"), route.cpu_node,
-                       machine.describe_node(route.memory_node));
-  };
-  return fmt::format("A node's cores read from {} down to {}.", text(*fastest), text(*slowest));
-}
-
 std::string fan_out_remark(const RecordedPoint* point) {
   if (point == nullptr) return "";
   const RecordedFlow& slowest = point->flows.at(point->count("slowest_flow") - 1);
@@ -62,8 +48,7 @@ std::vector<std::string> survey_remarks(const SurveyFigures& figures, const Mach
   for (const Finding& finding : figures.ladder.findings()) {
     if (finding.keyword != "levels") remarks.push_back(finding.message);
   }
-  remarks.insert(remarks.end(), {routes_remark(figures.routes, machine), fan_out_remark(figures.fan_out),
-                                 engines_text(figures)});
+  remarks.insert(remarks.end(), {fan_out_remark(figures.fan_out), engines_text(figures)});
   std::erase(remarks, "");
   return remarks;
 }

@@ -65,6 +65,22 @@ Table survey_csv(const Record& series) {
                               flow_column("CpuNode", "cpu_node")});
 }
 
+// The points of each part that would be a problem.
+std::vector<std::size_t> survey_suspects(const Record& record) {
+  const Machine machine = record.machine();
+  SurveyFigures figures = figures_of_survey(record, machine);
+  std::vector<std::size_t> suspects;
+  if (judge_survey(figures, background_of(record), machine).problems().empty()) return suspects;
+  for (const std::vector<Part>* parts : {&figures.cores, &figures.caches, &figures.nodes, &figures.links}) {
+    for (const Part& part : *parts) {
+      for (const RecordedPoint* point : part.points) {
+        if (part.is_slow) append_once<std::size_t>(suspects, point - record.points.data());
+      }
+    }
+  }
+  return suspects;
+}
+
 Conclusions conclude_survey(const Record& record, bool verbose) {
   std::vector<std::string> omissions = texts_of(member(record.head, "left_out"));
   std::vector<std::string> failures;
@@ -93,9 +109,12 @@ Conclusions conclude_survey(const Record& record, bool verbose) {
 }  // namespace
 
 View survey_view(const SurveyOptions& asked) {
-  return {survey_header, survey_dry_run, conclude_survey, survey_csv, {}, [&asked](const Plan& plan) {
-            return background_json(plan, asked);
-          }};
+  return {.header = survey_header,
+          .dry_run = survey_dry_run,
+          .conclude = conclude_survey,
+          .csv = survey_csv,
+          .known = [&asked](const Plan& plan) { return background_json(plan, asked); },
+          .suspects = survey_suspects};
 }
 
 }  // namespace xferbench
