@@ -28,17 +28,19 @@ def iterations(size: int) -> int:
     return min(max(2**31 // size, 4), 5_000_000)
 
 
-def likwid_kernels() -> list[str]:
+def likwid_kernels(name: str = "copy") -> list[str]:
+    """Those of doubles in the two widest kinds of register: the widest is not always the fastest."""
     flags = Path("/proc/cpuinfo").read_text().split()
-    width = next(
-        (name for flag, name in (("avx512f", "avx512"), ("avx", "avx"), ("sse2", "sse")) if flag in flags), ""
-    )
-    return [f"copy_{width}", f"copy_mem_{width}"] if width else ["copy"]
+    widths = [
+        width for flag, width in (("avx512f", "avx512"), ("avx", "avx"), ("sse2", "sse")) if flag in flags
+    ]
+    pattern = rf"^{name}(?:_mem)?_(?:{'|'.join(widths[:2])})(?:_fma)?(?= )"
+    return re.findall(pattern, output_of(["likwid-bench", "-a"]), re.MULTILINE) or [name]
 
 
-def likwid(kernel: str, size: int, cores: int) -> float:
-    """Its working set is both buffers of all cores, and it counts each byte twice."""
-    total = 2 * size * cores
+def likwid(kernel: str, size: int, cores: int, arrays: int = 2) -> float:
+    """Its working set is all arrays of all cores, and it counts the bytes of each."""
+    total = arrays * size * cores
     working_set = f"{total}B" if total < 2**31 else f"{total // 1000}kB"  # it reads the number as an int
     words = [
         "likwid-bench",
@@ -49,7 +51,7 @@ def likwid(kernel: str, size: int, cores: int) -> float:
         "-w",
         f"N:{working_set}:{cores}",
     ]
-    return float(re.findall(r"MByte/s:\s*([\d.]+)", output_of(words))[0]) / 2 / 1000
+    return float(re.findall(r"MByte/s:\s*([\d.]+)", output_of(words))[0]) / arrays / 1000
 
 
 def ucx(size: int, cores: int) -> float:

@@ -30,13 +30,10 @@ std::string limit_text(const Machine& machine, const Route& route,
     if (node && machine.reach(route.cpu_node, *node) >= Reach::other_socket)
       append_once<std::string>(parts, "the link between sockets");
   }
-  std::set<int> sockets;
-  for (const int node : machine.cpu_nodes()) sockets.insert(machine.node(node).socket);
-  const auto last_caches = std::count_if(machine.caches.begin(), machine.caches.end(),
-                                         [](const Cache& cache) { return cache.level == 3; });
   // Chiplets have a link each. Those are not what is full if the curve is level while some have no core at
   // work.
-  if (last_caches > std::ssize(sockets) && !(enough_cores && 4 * *enough_cores <= 3 * route.caches))
+  if (machine.third_level_caches() > machine.socket_count() &&
+      !(enough_cores && 4 * *enough_cores <= 3 * route.caches))
     parts.push_back(route.caches == 1 ? "the link of the one chiplet in use"
                                       : fmt::format("the links of the {} chiplets in use", route.caches));
   if (parts.size() == 1) return "the limit is " + parts.front();

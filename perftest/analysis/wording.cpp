@@ -57,9 +57,9 @@ std::string Saturation::text(std::string_view noun, std::string_view unit, std::
   if (!enough.surely)
     return fmt::format("reaches {}, and up to {} it is too noisy to tell whether it levels off", figure,
                        count_of(most_blocks, noun));
-  return fmt::format("needs {}{} to reach 90% of its peak of {}; {}",
+  return fmt::format("needs {}{} to reach 90% of its peak of {}{}{}",
                      enough.perhaps == enough.surely ? "" : fmt::format("{} to ", enough.perhaps.value_or(0)),
-                     count_of(*enough.surely, noun), figure, limit);
+                     count_of(*enough.surely, noun), figure, limit.empty() ? "" : "; ", limit);
 }
 
 }  // namespace xferbench

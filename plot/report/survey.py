@@ -17,7 +17,7 @@ WIDEST_MARGIN = 0.5
 
 
 def host_of(steps: Sequence[Series]) -> str:
-    return dict(steps[0].launch.facts if steps[0].launch else ()).get("Host", steps[0].name)
+    return dict(steps[0].launch.facts if steps[0].launch else ()).get("Host", "a machine without a name")
 
 
 def headline_table(
@@ -57,7 +57,7 @@ def verdict_blocks(survey: Survey) -> list[Block]:
         *listed("Advice", survey.advice),
         *map(Paragraph, survey.normality),
         *headline_table("GB/s of", RATES, survey.rates),
-        *headline_table("A load from", LATENCIES, survey.latencies),
+        *headline_table("A read from", LATENCIES, survey.latencies),
     ]
 
 

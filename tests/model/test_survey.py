@@ -134,6 +134,7 @@ def test_the_limits_of_a_contract():
     assert survey("skylake", *words, "idle_latency_ns=90")["result"] == "pass"
     record = survey("skylake", *words, "idle_latency_ns=70", status=1)
     assert parts_named(record) == [{"kind": "limit", "key": "idle_latency_ns"}]
+    assert survey("skylake", "--quick", "--resume")["result"] == "pass"
     for limit, phrase in [
         ("hbm_read_gb_per_s=1", "not measured"),
         ("reed=1", "read_gb_per_s"),

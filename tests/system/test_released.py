@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from archives import write
 
 from harness import ROOT, document, read_json, run, xferbench
 
@@ -125,6 +126,24 @@ def test_every_released_point_compares_with_a_fresh_run_of_its_command(released)
     # Another machine may have other routes and block counts.
     if shape_of(fresh["machine"]) == shape_of(record["machine"]):
         assert len(found["points"]) == sum(point["status"] == "ok" for point in record["points"])
+
+
+def test_a_released_survey_serves_beside_new_ones_on_the_points_that_both_have():
+    released = read_json(FIXTURES / "35fc1ce/survey.json")
+    fresh = document(*released["command"], "-o", "nights/new")
+    shutil.copytree("nights", "hosts")
+    # It stands in for older surveys of this very machine, and of others like it.
+    for index in range(1, 7):
+        launch = {"id": f"2020010{index}T000000-0", "started": f"2020-01-0{index}T00:00:00Z"}
+        for folder, host in (("nights", fresh["machine"]["host"]), ("hosts", f"n{index}")):
+            older = {**released, "launch": launch, "machine": {**fresh["machine"], "host": host}}
+            write(Path(folder, str(index), "survey.json"), older)
+
+    gate = ["--expect", "nights/1", "--recheck-time", 0, "--threshold", "99%"]
+    assert len(document(*released["command"], *gate, status=None)["comparison"]["points"]) >= 3
+    assert len(document("history", "nights", status=None)["launches"]) == 7
+    hosts = document("fleet", "hosts", status=None)["hosts"]
+    assert len(hosts) == 7 and all(host["points"] >= 3 for host in hosts)
 
 
 if __name__ == "__main__":

@@ -168,4 +168,14 @@ std::string Machine::advice_on_left_out_nodes() const {
       format_ids(left_out_nodes));
 }
 
+std::size_t Machine::socket_count() const {
+  std::set<int> sockets;
+  for (const int id : cpu_nodes()) sockets.insert(node(id).socket);
+  return sockets.size();
+}
+
+std::size_t Machine::third_level_caches() const {
+  return std::ranges::count(caches, 3, &Cache::level);
+}
+
 }  // namespace xferbench

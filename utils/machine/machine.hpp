@@ -102,6 +102,7 @@ struct Machine {
 
   // The CPU nodes without system nodes, and without those that have only slow cores.
   [[nodiscard]] std::vector<int> default_cpu_nodes() const;
+  [[nodiscard]] std::size_t socket_count() const;  // of those that have an allowed CPU
   // Those of the fastest kind, or all of them if none is.
   [[nodiscard]] std::vector<int> fastest_of(std::vector<int> cpu_ids) const;
 
@@ -113,6 +114,7 @@ struct Machine {
 
   // The index of the CPU's L3 or L4; -1 where firmware lists none.
   [[nodiscard]] int last_cache_of(int cpu_id) const;
+  [[nodiscard]] std::size_t third_level_caches() const;
   // How many caches there are of each level and size.
   [[nodiscard]] std::map<Cache, int> cache_counts() const;
 

@@ -115,10 +115,8 @@ class RouteStudy {
                       "remote one has two nodes to draw on. `matrix -t read,write` gives it.",
                       kind));
     keyword_ = "unfilled_link";
-    std::set<int> sockets;
-    for (const int node : machine_.cpu_nodes()) sockets.insert(machine_.node(node).socket);
-    if (!even.empty() && !unit_.lower_is_better && sockets.size() > 1 &&
-        machine_.cpu_nodes().size() > sockets.size())
+    const std::size_t sockets = machine_.socket_count();
+    if (!even.empty() && !unit_.lower_is_better && sockets > 1 && machine_.cpu_nodes().size() > sockets)
       add("One node alone may not fill the link between sockets, so this says nothing of that link. List a "
           "whole socket's nodes in `xferbench flows` for it.");
   }

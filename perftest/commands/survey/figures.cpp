@@ -99,8 +99,7 @@ std::optional<Figure> SurveyFigures::loaded_latency(const Machine& machine) cons
 }
 
 bool has_chiplets(const Machine& machine) {
-  return std::count_if(machine.caches.begin(), machine.caches.end(),
-                       [](const Cache& cache) { return cache.level == 3; }) > std::ssize(machine.cpu_nodes());
+  return machine.third_level_caches() > machine.cpu_nodes().size();
 }
 
 SurveyFigures figures_of_survey(const Record& record, const Machine& machine) {

@@ -25,18 +25,32 @@ struct LatencyRow {
   std::optional<Figure> read_gb_per_s;
 };
 
-std::vector<RateRow> rate_rows(const SurveyFigures& figures) {
+// What such a part usually reads, where all of them are alike.
+void add_usual_row(const std::string& name, const std::vector<Part>& parts, std::vector<RateRow>& rows) {
+  if (!parts.empty() && parts.front().usual &&
+      std::ranges::count(parts, parts.front().likeness, &Part::likeness) == std::ssize(parts))
+    rows.push_back({fmt::format("{}, {}", name, count_of(parts.front().cpus.size(), "core")),
+                    {{"read", *parts.front().usual}}});
+}
+
+std::vector<RateRow> rate_rows(const SurveyFigures& figures, const Machine& machine) {
   std::vector<RateRow> rows;
   for (const MemoryFigures& memory : figures.memories) {
     for (const Rates* rates : {&memory.all_cores, &memory.one_core}) {
       if (rates->empty()) continue;
       RateRow& row = rows.emplace_back(RateRow{
-          fmt::format("{}, {}", name_of(memory.kind),
+          fmt::format("{}, {}", kind_text(memory.kind),
                       rates == &memory.one_core ? "one core" : "all " + count_of(memory.cores, "core")),
           *rates});
       if (rates->contains("copy")) row.rates["stream"] = as_stream_counts(rates->at("copy"));
     }
+    std::vector<Part> nodes = figures.nodes;
+    std::erase_if(nodes,
+                  [&](const Part& node) { return machine.node(node.ids.front()).kind != memory.kind; });
+    add_usual_row(fmt::format("{}, one node", kind_text(memory.kind)), nodes, rows);
   }
+  add_usual_row("One last-level cache", figures.caches, rows);
+  add_usual_row("One socket link", figures.links, rows);
   return rows;
 }
 
@@ -52,10 +66,10 @@ std::vector<LatencyRow> latency_rows(const SurveyFigures& figures, const Machine
   for (const LoadCurve& curve : figures.curves) {
     const MemoryKind kind = machine.node(curve.memory_node).kind;
     if (machine.nearest(curve.cpu_node, kind) != curve.memory_node) continue;
-    if (const auto idle = curve.idle()) rows.push_back({fmt::format("{}, idle", name_of(kind)), *idle});
+    if (const auto idle = curve.idle()) rows.push_back({fmt::format("{}, idle", kind_text(kind)), *idle});
     if (const LoadStep& last = curve.steps.back(); last.percent == 100)
       rows.push_back(
-          {fmt::format("{}, beside {} GB/s", name_of(kind), format_figure(last.gb_per_s)), last.latency});
+          {fmt::format("{}, beside {} GB/s", kind_text(kind), format_figure(last.gb_per_s)), last.latency});
   }
   return rows;
 }
@@ -67,7 +81,7 @@ Table::Cell cell_or_noisy(const std::optional<Figure>& figure) {
 }
 
 Table checks_table(const SurveyVerdict& verdict) {
-  Table table({{"Check", to_the_left}, {"Result", to_the_left}, {"", to_the_left}});
+  Table table({{"Check", to_the_left}, {"Result", to_the_left}, {"Finding", to_the_left}});
   for (const Check& check : verdict.checks)
     table.add_row({check.name,
                    check.result() == CheckResult::fail ? "FAIL"
@@ -79,7 +93,7 @@ Table checks_table(const SurveyVerdict& verdict) {
 
 std::vector<Section> table_sections(const SurveyFigures& figures, const Machine& machine) {
   Table rates({{"GB/s", to_the_left}, {"Read"}, {"Write"}, {"Copy"}, {"STREAM copy"}, {"STREAM triad"}});
-  for (const RateRow& row : rate_rows(figures)) {
+  for (const RateRow& row : rate_rows(figures, machine)) {
     const auto cell = [&](const char* name) {
       return row.rates.contains(name) ? cell_or_noisy(row.rates.at(name)) : Table::Cell();
     };
@@ -105,7 +119,7 @@ Json figure_json(const std::optional<Figure>& figure) {
 Json first_page_json(const SurveyPage& page) {
   Json json{{"remarks", closing_sentences(page)}};
   for (const char* list : {"rates", "latencies", "nodes"}) json[list] = Json::array();
-  for (const RateRow& row : rate_rows(page.figures)) {
+  for (const RateRow& row : rate_rows(page.figures, page.machine)) {
     Json& one = json["rates"].emplace_back(Json{{"name", row.name}});
     for (const auto& [name, rate] : row.rates) one[name] = figure_json(rate);
   }

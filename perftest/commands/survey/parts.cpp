@@ -90,13 +90,11 @@ class PartStudy {
   std::vector<Check> checks() {
     std::vector<int> cpu_nodes = machine_.cpu_nodes();
     std::erase_if(cpu_nodes, [&](int node) { return machine_.node(node).is_system; });
-    std::set<int> sockets;
-    for (const int node : cpu_nodes) sockets.insert(machine_.node(node).socket);
     std::vector<Check> found;
     if (figures_.memories.front().cores != 1) found.push_back(check(figures_.cores, core_kind));
     if (has_chiplets(machine_)) found.push_back(check(figures_.caches, cache_kind));
     if (cpu_nodes.size() > 1) found.push_back(check(figures_.nodes, node_kind));
-    if (sockets.size() > 1) found.push_back(check(figures_.links, link_kind));
+    if (machine_.socket_count() > 1) found.push_back(check(figures_.links, link_kind));
     return found;
   }
 
@@ -151,7 +149,7 @@ class PartStudy {
     for (const auto& [reason, count] : unjudged)
       counts.push_back(fmt::format("{} {} {}", count, count == 1 ? "is" : "are", reason));
     if (counts.empty())
-      counts.push_back(fmt::format("the slowest is {:.1f}% below its like; {:.0f}% would be a problem",
+      counts.push_back(fmt::format("the slowest is {:.1f}% below the usual; {:.0f}% would be a problem",
                                    100 * most_loss, 100 * kind.tolerance));
     found.message = fmt::format("of {}, {}", count_of(parts.size(), kind.noun), join(counts, ", and "));
     found.is_judged = unjudged.empty();
@@ -162,7 +160,7 @@ class PartStudy {
     const std::string name = kind.name(part, machine_);
     if (&kind == &core_kind)
       return fmt::format("{} runs at {:.0f}% of the other cores' speed", name, 100 * part.share());
-    return fmt::format("{} gives {} GB/s, where its like gives {}", name, format_figure(part.read.value),
+    return fmt::format("{} gives {} GB/s, where {} is usual here", name, format_figure(part.read.value),
                        format_figure(part.read.value + part.shortfall()));
   }
 

@@ -18,8 +18,9 @@ std::string fan_out_remark(const RecordedPoint* point) {
   const RecordedFlow& slowest = point->flows.at(point->count("slowest_flow") - 1);
   const Figure slowdown = figure_at(slowest, "slowdown").value_or(Figure{});
   return fmt::format(
-      "{} that copy from node {} at once get {} in all{}{}.", count_of(point->flows.size(), "PE"),
-      slowest.source_node().value_or(0), format_estimate(point->figure, "GB/s"),
+      "{} that copy from node {} at once get {} in all{}{}.",
+      fmt::format("{} processes", point->flows.size()), slowest.source_node().value_or(0),
+      format_estimate(point->figure, "GB/s"),
       is_below(exact(1.05), slowdown)
           ? fmt::format(", and the slowest is {} times slower than alone", format_figure(slowdown.value))
           : "",
@@ -39,9 +40,10 @@ std::string engines_text(const SurveyFigures& figures) {
 std::vector<std::string> survey_remarks(const SurveyFigures& figures, const Machine& machine) {
   std::vector<std::string> remarks;
   for (const MemoryFigures& memory : figures.memories) {
-    if (memory.copy_by_cores.size() > 1)
+    if (memory.copy_by_cores.size() < 2) continue;
+    if (const Saturation found = saturation_of(memory.copy_by_cores); found.is_rising || found.enough.surely)
       remarks.push_back(fmt::format("A copy within one {} node {}.", kind_text(memory.kind),
-                                    saturation_of(memory.copy_by_cores).text("core", "GB/s")));
+                                    found.text("core", "GB/s", "")));
   }
   if (const LoadCurve* curve = figures.own_curve(machine); curve != nullptr && curve->steps.size() > 2)
     remarks.push_back(knee_finding(*curve));

@@ -30,7 +30,9 @@ ExitStatus status_of_survey(SurveyRequest& request, const fs::path& folder, Cons
                               limit.message));
     return ExitStatus::refused;
   }
-  if (text_at(head, "result") == name_of(CheckResult::fail)) request.failure = text_at(head, "verdict");
+  for (const Json& problem : member(head, "problems")) {
+    if (text_at(problem, "kind") != "limit") request.failure = text_at(head, "verdict");
+  }
   return request.failure.empty() ? ExitStatus::done : ExitStatus::failed;
 }
 
@@ -65,7 +67,7 @@ OptionGroup survey_options(SurveyRequest& request) {
   SurveyOptions& asked = request.asked;
   return {
       "What to do",
-      {{"--quick", "", "Only the checks and the headline figures, in 15 s at most.",
+      {{"--quick", "", "Only the checks and the headline figures, in 15 s on an idle machine.",
         [&](const Values&) {
           asked.is_quick = true;
           request.recheck_seconds = std::min(request.recheck_seconds, 1.0);

@@ -66,9 +66,9 @@ class SurveyPlanner {
     add_each_cache();
     add_each_link();
     add_each_core();
-    add_all_cores("triad");
     add_load("latency, idle and at full load", {0, 100}, is_quick);
     add_all_cores("write");
+    add_all_cores("triad");
     add_scaling("one core's copy", "put", {1}, is_quick);
     if (is_quick) return steps_;
     add_scaling("one core's write", "write", {1}, false);

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include "perftest/commands/survey/contract.hpp"
 #include "perftest/commands/survey/page.hpp"
 #include "perftest/commands/survey/survey.hpp"
@@ -84,9 +86,10 @@ std::vector<std::size_t> survey_suspects(const Record& record) {
 Conclusions conclude_survey(const Record& record, bool verbose) {
   std::vector<std::string> omissions = texts_of(member(record.head, "left_out"));
   std::vector<std::string> failures;
+  std::set<std::string> skipped_steps;
   for (const RecordedPoint& point : record.points) {
-    if (point.status == Status::skipped)
-      append_once(omissions, fmt::format("part of {}: {}", point.text("step"), point.reason));
+    if (point.status == Status::skipped && skipped_steps.insert(point.text("step")).second)
+      omissions.push_back(fmt::format("part of the step '{}': {}", point.text("step"), point.reason));
     if (point.status == Status::failed)
       failures.push_back(fmt::format("{}, {}", point.text("step"), point.reason));
   }

@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::string_view hmat_source = "by the firmware's HMAT";  // which healthy nodes exceed
 
+constexpr std::string_view cores_limit = "the cores are the limit, which is no fault";
 // All cores of healthy servers read 71 to 95% of the rated peak.
 constexpr double lowest_share = 0.55;
 constexpr double normal_share = 0.7;
@@ -43,7 +44,7 @@ std::string other_limit(const MemoryFigures& memory, const SurveyFigures& figure
   for (const Part& cache : figures.caches) through_caches += cache.read.value;
   if (reaches(through_caches)) return "the chiplets' links are the limit, which is no fault";
   return reaches(static_cast<double>(memory.cores) * memory.one_core.at("read").value)
-             ? "the cores are the limit, which is no fault"
+             ? std::string(cores_limit)
              : "";
 }
 
@@ -85,7 +86,7 @@ Check check_peak(const MemoryFigures& memory, const RatedPeak& peak, const Backg
                                         kind_text(memory.kind), 100 * normal_share),
                             fix});
   } else {
-    return unjudged("that is too near the limit of 55% for this noise");
+    return unjudged(fmt::format("that is too near the limit of {:.0f}% for this noise", 100 * lowest_share));
   }
   return check;
 }
@@ -102,8 +103,11 @@ Check check_hbm(const SurveyFigures& figures, const Machine& machine) {
                               format_figure(hbm.all_cores.at("read").value / dram.all_cores.at("read").value),
                               least_gain);
   check.is_judged = is_below(exact(least_gain), gain);
-  if (check.is_judged) return check;
   const std::string limit = other_limit(hbm, figures, machine);
+  if (check.is_judged) {
+    if (limit == cores_limit) check.message += "; the cores cannot fill it";
+    return check;
+  }
   if (!limit.empty() || !is_below(gain, exact(least_gain))) {
     check.message += fmt::format(", but {}", limit.empty() ? "this is too noisy to tell" : limit);
     return check;
@@ -123,7 +127,8 @@ Check check_channels(const DimmPeak& dimms) {
     return {
         "Channels", dimms.uneven, true, {{"channels", dimms.uneven, "fill all sockets and channels alike"}}};
   if (dimms.channels == 0)
-    return {"Channels", first_filled({dimms.why_unknown, "the DIMMs are unknown"}), false};
+    return {"Channels",
+            first_filled({dimms.why_unknown, "the DIMMs are unknown; give them with --dmidecode"}), false};
   return {"Channels", dimms.channels_possible == 0 ? count_of(dimms.channels, "channel") + " are filled alike"
                                                    : filled_channels(dimms) + ", all alike"};
 }
@@ -153,10 +158,11 @@ std::vector<Advice> advice_of_doctor(const Background& background) {
   return advice;
 }
 
-std::string verdict_line(const SurveyVerdict& verdict, const DimmPeak& dimms) {
+std::string verdict_line(const SurveyVerdict& verdict, const DimmPeak& dimms, const std::string& excuse) {
   const std::vector<Problem> problems = verdict.problems();
   std::string line = verdict.result == CheckResult::pass ? "PASS: no problem was found."
-                     : problems.empty()                  ? "NOT JUDGED: no figure could be checked."
+                     : problems.empty()                  ? fmt::format("NOT JUDGED: {}.",
+                                                                       first_filled({excuse, "no figure could be checked"}))
                      : problems.size() == 1              ? fmt::format("FAIL: {}.", problems.front().message)
                                             : fmt::format("FAIL: {} problems were found.", problems.size());
   if (dimms.channels > 0 && dimms.channels < dimms.channels_possible)
@@ -165,7 +171,11 @@ std::string verdict_line(const SurveyVerdict& verdict, const DimmPeak& dimms) {
   for (const Check& check : verdict.checks) {
     if (check.result() == CheckResult::not_judged) append_once(unjudged, check.name);
   }
-  return unjudged.empty() ? line : fmt::format("{} Not judged: {}.", line, join(unjudged, ", "));
+  return unjudged.empty()
+             ? line
+             : fmt::format("{} {}: {}.", line,
+                           verdict.result == CheckResult::not_judged ? "That leaves open" : "Not judged",
+                           join(unjudged, ", "));
 }
 
 }  // namespace
@@ -234,7 +244,7 @@ SurveyVerdict judge_survey(SurveyFigures& figures, const Background& background,
   }
   if (!verdict.problems().empty()) verdict.result = CheckResult::fail;
   append_all(verdict.advice, advice_of_doctor(background));
-  verdict.line = verdict_line(verdict, background.dimms);
+  verdict.line = verdict_line(verdict, background.dimms, excuse);
   return verdict;
 }
 
