@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(xferbench VERSION 0.1.0 DESCRIPTION "Transfer bandwidth on NUMA and HBM machines" LANGUAGES CXX)
 
 option(XFERBENCH_TESTS "Build the tests" OFF)
-option(XFERBENCH_UNITY "Compile each folder as one unit, which parses the large headers once" ON)
+option(XFERBENCH_UNITY "Compile many files as one unit, which parses the large headers once" ON)
 option(XFERBENCH_WERROR "Treat compiler warnings as errors" OFF)
 set(XFERBENCH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -55,9 +55,7 @@ endfunction()
 import_library(hwloc hwloc.h)
 import_library(numa numaif.h)
 
-include(utils/layers.cmake)
 add_subdirectory(kernels)
-add_subdirectory(utils)
 add_subdirectory(perftest)
 add_subdirectory(packaging)
 

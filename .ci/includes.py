@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""Fails on a missing include, which the unity build hides: each source is compiled alone, for its syntax only.
+"""Fails on an include of a higher layer, and on a missing one, which the unity build hides.
+
+Each source is compiled alone, for its syntax only.
 
 Arguments narrow it to the sources whose paths hold one of them: `.ci/includes.py utils/host/ doctor`.
 """
@@ -20,6 +22,45 @@ CLANG = ["clang++", "-std=c++20", "-w", "-fno-caret-diagnostics"]
 # Most of the time would go into these. A source gets precompiled only those that it includes anyway, since
 # any other would hide what it lacks.
 LARGE_HEADERS = ("nlohmann/json.hpp", "fmt/format.h", "gmock/gmock.h", "filesystem")
+
+# What each folder builds on. It may also include what those may.
+LAYERS = {
+    "kernels": [],
+    "utils": [],
+    "machine": ["utils"],
+    "host": ["machine"],
+    "plan": ["kernels", "machine"],
+    "mpi": ["plan"],
+    "memory": ["mpi"],
+    "engine": ["memory"],
+    "executor": ["engine"],
+    "measure": ["executor"],
+    "record": ["plan", "host"],
+    "analysis": ["record"],
+    "report": ["analysis"],
+    "launch": ["measure", "report"],
+    "commands": ["launch"],
+    "cli": ["commands"],
+}
+
+
+def layer_of(path: Path) -> str | None:
+    return next((part for part in reversed(path.parent.parts) if part in LAYERS), None)
+
+
+def may_use(layer: str, other: str) -> bool:
+    return layer == other or any(may_use(lower, other) for lower in LAYERS[layer])
+
+
+def upward_includes() -> list[str]:
+    found = []
+    for file in (file for top in ("kernels", "utils", "perftest") for file in (ROOT / top).rglob("*.[ch]pp")):
+        layer = layer_of(file.relative_to(ROOT))
+        for header in re.findall(r'#include "(.*)"', file.read_text()):
+            used = layer_of(Path(header))
+            if layer and used and not may_use(layer, used):
+                found.append(f"{file.relative_to(ROOT)} includes {header}, and {layer} may not use {used}.")
+    return found
 
 
 def sources_of_unity_build() -> dict[str, list[str]]:
@@ -58,6 +99,9 @@ def compiles(source: str, flags: list[str], precompiled: str) -> bool:
 
 
 def main(parts: list[str]) -> int:
+    if upward := upward_includes():
+        print("\n".join(upward), file=sys.stderr)
+        return 1
     flags = sources_of_unity_build()
     sources = [name for name in flags if any(part in os.path.relpath(name, ROOT) for part in parts or [""])]
     if not sources:

@@ -13,10 +13,4 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 endif()
 # The loops are optimised in every build type, and aligned so that unrelated edits do not move their speed.
 target_compile_options(xferbench_kernels PRIVATE -O2 -falign-loops=64)
-# Those who use it see the table and the probes, and not the rest of the project.
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/offered/kernels)
-foreach(header kernel.hpp probes.hpp)
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${header} ${CMAKE_CURRENT_BINARY_DIR}/offered/kernels/${header}
-    SYMBOLIC COPY_ON_ERROR)
-endforeach()
-target_include_directories(xferbench_kernels INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/offered)
+target_include_directories(xferbench_kernels INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/..)

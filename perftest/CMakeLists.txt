@@ -1,23 +1,27 @@
 configure_file(version.hpp.in ${PROJECT_BINARY_DIR}/generated/perftest/version.hpp @ONLY)
 
-add_layer(plan IN plan USES xferbench_kernels xferbench_machine nlohmann_json::nlohmann_json)
-target_include_directories(xferbench_plan PUBLIC ${PROJECT_BINARY_DIR}/generated)
-add_layer(mpi IN mpi USES xferbench_plan MPI::MPI_CXX)
-add_layer(memory IN memory USES xferbench_mpi)
-add_layer(engine IN engine USES xferbench_memory Threads::Threads ${CMAKE_DL_LIBS})
-add_layer(executor IN executor RECURSIVE TOGETHER "executor|distribution" USES xferbench_engine)
-add_layer(record IN record USES xferbench_plan xferbench_host Threads::Threads)
-add_layer(analysis IN analysis USES xferbench_record)
-add_layer(report IN report USES xferbench_analysis)
-add_layer(measure IN measure USES xferbench_executor)
-add_layer(launch IN launch USES xferbench_measure xferbench_report)
-add_layer(commands IN commands RECURSIVE TOGETHER "commands|compare|list|topo" "matrix|sweep" USES xferbench_launch)
-add_layer(cli IN cli USES xferbench_commands CLI11::CLI11)
+add_library(xferbench_headers INTERFACE)
+target_include_directories(xferbench_headers INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(xferbench_headers INTERFACE xferbench_kernels fmt::fmt Iconv::Iconv hwloc::hwloc numa::numa
+  nlohmann_json::nlohmann_json CLI11::CLI11 MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS})
+add_library(xferbench_library STATIC)
+target_link_libraries(xferbench_library PUBLIC xferbench_headers)
 
-# These compile much faster so, and the loops that touch the data are elsewhere.
-foreach(layer cli commands launch report analysis record)
-  target_compile_options(xferbench_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
-endforeach()
+# add_unit(NAME OPTIMISATION PATTERNS...) compiles those sources as one. Each unit pays about ten seconds for the
+# templates of JSON and fmt, so there are few.
+function(add_unit name optimisation)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} OBJECT ${sources})
+  target_link_libraries(${name} PRIVATE xferbench_headers)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:${optimisation}>)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${XFERBENCH_UNITY} UNITY_BUILD_BATCH_SIZE 0 OPTIMIZE_DEPENDENCIES ON)
+  target_sources(xferbench_library PRIVATE $<TARGET_OBJECTS:${name}>)
+endfunction()
+
+# Only the last has code that is timed, or that touches the data.
+add_unit(records -O1 ../utils/*.cpp ../utils/host/*.cpp plan/*.cpp record/*.cpp analysis/*.cpp report/*.cpp measure/*.cpp)
+add_unit(commands -Og launch/*.cpp commands/*.cpp commands/*/*.cpp cli/*.cpp)
+add_unit(transfers -O2 ../utils/machine/*.cpp mpi/*.cpp memory/*.cpp engine/*.cpp executor/*.cpp executor/*/*.cpp)
 
 add_executable(xferbench main.cpp)
-target_link_libraries(xferbench PRIVATE xferbench_cli)
+target_link_libraries(xferbench PRIVATE xferbench_library)

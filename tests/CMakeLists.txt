@@ -3,7 +3,7 @@ set(XFERBENCH_TEST_PYTHON python3 CACHE STRING "A Python with pytest, matplotlib
 
 # xferbench with a few more kernels, each wrong or slow in a known way.
 add_executable(xferbench-rigged support/rigged.cpp)
-target_link_libraries(xferbench-rigged PRIVATE xferbench_cli numa::numa)
+target_link_libraries(xferbench-rigged PRIVATE xferbench_library numa::numa)
 target_link_options(xferbench-rigged PRIVATE -Wl,--wrap=xferbench_chase,--wrap=xferbench_bounce)
 add_library(sdma_dk SHARED support/sdma_stand_in.cpp)
 target_compile_options(sdma_dk PRIVATE -U_FORTIFY_SOURCE -fno-sanitize=all) # it defines open, and is loaded into mpirun too
@@ -14,20 +14,20 @@ add_executable(deny-syscall support/deny_syscall.cpp)
 # xferbench on a modelled machine.
 file(GLOB model_sources CONFIGURE_DEPENDS model/*.cpp)
 add_executable(xferbench-modelled ${model_sources})
-target_link_libraries(xferbench-modelled PRIVATE xferbench_cli)
+target_link_libraries(xferbench-modelled PRIVATE xferbench_library)
 target_compile_options(xferbench-modelled PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(xferbench-modelled PROPERTIES UNITY_BUILD ${XFERBENCH_UNITY})
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${unit_sources})
-target_link_libraries(unit-tests PRIVATE xferbench_cli hwloc::hwloc GTest::gmock GTest::gtest_main)
+target_link_libraries(unit-tests PRIVATE xferbench_library hwloc::hwloc GTest::gmock GTest::gtest_main)
 # Test bodies gain nothing from optimisation, and compile three times as fast without it.
 target_compile_options(unit-tests PRIVATE -O0)
 set_target_properties(unit-tests PROPERTIES UNITY_BUILD ${XFERBENCH_UNITY} UNITY_BUILD_BATCH_SIZE 8)
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)
 
 add_executable(engine-conformance conformance/engines.cpp)
-target_link_libraries(engine-conformance PRIVATE xferbench_cli GTest::gtest)
+target_link_libraries(engine-conformance PRIVATE xferbench_library GTest::gtest)
 target_compile_options(engine-conformance PRIVATE -O0)
 
 # ThreadSanitizer goes with no other sanitizer, and needs addresses that are not randomised too widely.
@@ -67,5 +67,5 @@ target_link_libraries(bare-shapes PRIVATE MPI::MPI_CXX)
 # Needs Clang, and XFERBENCH_SANITIZE=fuzzer-no-link,address,undefined.
 if(XFERBENCH_SANITIZE MATCHES fuzzer)
   add_executable(fuzz-parsers fuzz/parsers.cpp)
-  target_link_libraries(fuzz-parsers PRIVATE xferbench_cli -fsanitize=fuzzer)
+  target_link_libraries(fuzz-parsers PRIVATE xferbench_library -fsanitize=fuzzer)
 endif()

@@ -26,7 +26,7 @@ std::vector<const Option*> options_of(const Command& command) {
   return options;
 }
 
-void apply_option(const Option& option, const std::string& shown_name, const Option::Values& values) {
+void apply_option(const Option& option, const std::string& shown_name, const Values& values) {
   try {
     option.apply(values);
   } catch (const Error& error) {

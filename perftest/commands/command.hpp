@@ -12,10 +12,11 @@
 
 namespace xferbench {
 
+// What follows an option on the command line.
+using Values = std::vector<std::string>;
+
 // One option, or a positional argument if its name has no dash.
 struct Option {
-  using Values = std::vector<std::string>;
-
   std::string names;   // "-t,--test-type"
   std::string values;  // "LIST", "MIN MAX", "[FLOW...]" for any number, or nothing for a flag
   std::string help;

@@ -10,7 +10,7 @@ OptionGroup verdict_options(JudgingRequest& request, const std::string& folder_h
                             const std::string& verbose_help) {
   return {"Output",
           {{"-o,--output-dir", "DIR", folder_help,
-            [&](const Option::Values& values) { request.folder = parse_path(values[0]); }},
+            [&](const Values& values) { request.folder = parse_path(values[0]); }},
            analysis_option(request.analysis),
            json_option(request.json),
            flag_option("-v,--verbose", verbose_help, request.verbose)}};

@@ -6,8 +6,6 @@
 namespace xferbench {
 namespace {
 
-using Values = Option::Values;
-
 constexpr std::uint64_t highest_exponent = 63;
 constexpr std::uint64_t highest_node = 65535;
 
@@ -83,7 +81,7 @@ void add_label(const std::string& text, std::map<std::string, std::string>& labe
 }
 
 Option file_option(const char* name, const char* help, std::optional<fs::path>& target) {
-  return {name, "FILE", help, [&target](const Option::Values& values) { target = parse_path(values[0]); }};
+  return {name, "FILE", help, [&target](const Values& values) { target = parse_path(values[0]); }};
 }
 
 }  // namespace
@@ -281,7 +279,7 @@ OptionGroup gate_options(GateOptions& gate) {
   return {
       "Judging",
       {{"--threshold", "PERCENT", "The smallest loss that counts as a regression. Default: 5%.",
-        [&](const Option::Values& values) { gate.threshold = parse_threshold(values[0]); }},
+        [&](const Values& values) { gate.threshold = parse_threshold(values[0]); }},
        flag_option("--strict",
                    "Exit 3 on an inconclusive verdict; when measuring without a baseline, on a warning.",
                    gate.strict),
@@ -319,7 +317,7 @@ Option analysis_option(Analysis& target) {
   return {
       "-a,--analyse", "MODE",
       "none; plot for pictures; md for those and a Markdown report; html for a page as well. Default: none.",
-      [&target](const Option::Values& values) { target = parse_enum<Analysis>(values[0]); }};
+      [&target](const Values& values) { target = parse_enum<Analysis>(values[0]); }};
 }
 
 std::function<ExitStatus(const Invocation&)> measuring(const std::shared_ptr<const Request>& request,

@@ -17,8 +17,7 @@ std::vector<std::uint64_t> parse_integers(std::string_view list, std::uint64_t l
   return parse_list(list, [=](std::string_view part) { return parse_integer(part, lowest, highest); });
 }
 
-std::vector<std::uint64_t> parse_range(const Option::Values& ends, std::uint64_t lowest,
-                                       std::uint64_t highest) {
+std::vector<std::uint64_t> parse_range(const Values& ends, std::uint64_t lowest, std::uint64_t highest) {
   if (ends.size() != 2) refuse("it takes two numbers, MIN and MAX.");
   const std::uint64_t first = parse_integer(ends[0], lowest, highest);
   const std::uint64_t last = parse_integer(ends[1], lowest, highest);
@@ -42,7 +41,7 @@ std::string parse_path(const std::string& text) {
 }
 
 Option flag_option(std::string names, std::string help, bool& target) {
-  return {std::move(names), "", std::move(help), [&target](const Option::Values&) { target = true; }};
+  return {std::move(names), "", std::move(help), [&target](const Values&) { target = true; }};
 }
 
 Option json_option(bool& target) {

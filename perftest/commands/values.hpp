@@ -19,8 +19,7 @@ std::size_t parse_name(std::string_view text, const std::vector<std::string>& na
 std::vector<std::uint64_t> parse_integers(std::string_view list, std::uint64_t lowest, std::uint64_t highest);
 
 // Every number from the first value to the second.
-std::vector<std::uint64_t> parse_range(const Option::Values& ends, std::uint64_t lowest,
-                                       std::uint64_t highest);
+std::vector<std::uint64_t> parse_range(const Values& ends, std::uint64_t lowest, std::uint64_t highest);
 
 template <class Parse>
 auto parse_list(std::string_view list, Parse parse) {

@@ -13,7 +13,7 @@
 namespace xferbench {
 namespace {
 
-constexpr std::size_t most_named = 4;
+constexpr std::size_t most_inventoried = 4;
 
 // The last PCI function on the way to a class's entry. A virtio NIC hangs one step below its function.
 std::string address_behind(const SystemFiles& files, const std::string& entry) {
@@ -70,7 +70,7 @@ void check_dma_engines(const SystemFiles& files, Findings& findings) {
     const std::vector<std::string> names = files.list(kind.folder, kind.prefix);
     if (!names.empty())
       seen.push_back(
-          fmt::format("{} ({})", count_of(names.size(), kind.name), join_first(names, most_named)));
+          fmt::format("{} ({})", count_of(names.size(), kind.name), join_first(names, most_inventoried)));
   }
   if (!files.has("sys/class")) return report_unseen(findings, "dma_engines", "sys/class");
   findings.push_back(
@@ -89,7 +89,7 @@ void check_cxl(const SystemFiles& files, Findings& findings) {
   if (!devices.empty())
     findings.push_back(
         {"cxl", Severity::info, "host",
-         fmt::format("CXL memory: {}; it is slower than DRAM", join_first(devices, most_named)),
+         fmt::format("CXL memory: {}; it is slower than DRAM", join_first(devices, most_inventoried)),
          "see its node with `xferbench topo`"});
 }
 
@@ -108,7 +108,7 @@ void check_counters(const SystemFiles& files, Findings& findings) {
       units.empty()
           ? Finding{"memory_counters", Severity::info, "perf", "it offers no memory-controller counters"}
           : Finding{"memory_counters", Severity::info, "perf",
-                    "it can count memory traffic on " + join_first(units, most_named),
+                    "it can count memory traffic on " + join_first(units, most_inventoried),
                     "check a figure with `perf stat -a`"});
 }
 

@@ -186,7 +186,7 @@ Command export_command() {
         {{"--format", "NAME",
           "csv, jsonl for JSON Lines, bencher for Bencher's metric format, or records for each whole record "
           "on a line. Default: csv.",
-          [request](const Option::Values& values) { request->format = parse_enum<ExportFormat>(values[0]); }},
+          [request](const Values& values) { request->format = parse_enum<ExportFormat>(values[0]); }},
          flag_option("--transfers", "A row for each transfer or flow of a point, not for each point.",
                      request->each_transfer),
          flag_option("--all", "Also rechecks, and launches that a newer command has replaced.",

@@ -242,7 +242,7 @@ Command history_command() {
   judging.options.push_back(
       {"--order", "LABEL",
        "Order the launches by this label's value, not by their start. Numbers in it count as numbers.",
-       [&order = request->order](const Option::Values& values) { order = values[0]; }});
+       [&order = request->order](const Values& values) { order = values[0]; }});
   return {"history",
           "When did it get slower, and what changed then?",
           {{"Arguments", {folders_argument(request->paths)}},

@@ -8,7 +8,7 @@ namespace xferbench {
 
 Option folders_argument(std::vector<fs::path>& target) {
   return {"DIR", "[DIR...]", "Folders of results, with their subfolders, or single records.",
-          [&target](const Option::Values& values) {
+          [&target](const Values& values) {
             for (const std::string& value : values) target.emplace_back(parse_path(value));
           }};
 }

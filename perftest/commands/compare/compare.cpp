@@ -20,7 +20,7 @@ struct ComparisonRequest : JudgingRequest {
 constexpr const char* every_point_help = "Print every point, not only the worst.";
 
 Option compared_argument(const char* name, const char* help, std::string& target) {
-  return {name, name, help, [&target](const Option::Values& values) { target = values[0]; }};
+  return {name, name, help, [&target](const Values& values) { target = values[0]; }};
 }
 
 ExitStatus run_compare(const ComparisonRequest& request, Console& console) {
@@ -83,13 +83,11 @@ Command ab_command() {
              request->arguments[0]),
          compared_argument("CMD_B", "The one to judge against it.", request->arguments[1]),
          {"--max-time", "SECONDS", "Start no pair that would end later than this. Default: 60.",
-          [request](const Option::Values& values) {
-            request->max_seconds = parse_decimal(values[0], 0.001, 1e7);
-          }},
+          [request](const Values& values) { request->max_seconds = parse_decimal(values[0], 0.001, 1e7); }},
          {"--timeout", "SECONDS",
           "End a command that runs longer, with its children, and exit 1. Default: ten times --max-time, and "
           "at least 60.",
-          [request](const Option::Values& values) {
+          [request](const Values& values) {
             request->timeout_seconds = parse_decimal(values[0], 0.1, 1e7);
           }}}},
        gate_options(request->gate),

@@ -6,8 +6,6 @@
 namespace xferbench {
 namespace {
 
-using Values = Option::Values;
-
 struct DistributeRequest : Request {
   DistributeOptions asked;
   bool size_given = false;

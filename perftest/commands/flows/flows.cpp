@@ -47,15 +47,15 @@ OptionGroup flow_options(FlowsRequest& request) {
         "cores=NODE or cpus=0-3+8, then from=NODE, to=NODE and perhaps blocks=N, with commas between them. "
         "from=none "
         "only stores, and to=none only loads. All run at once.",
-        [&](const Option::Values& values) { asked.listed = parse_flows(values); }},
+        [&](const Values& values) { asked.listed = parse_flows(values); }},
        {"--pattern", "LIST",
         "local, fan-out, fan-in, all-to-all, halo, relay, pairs; see `xferbench list`. Default: local.",
-        [&](const Option::Values& values) { asked.patterns = parse_rows(values[0], all_patterns()); }},
+        [&](const Values& values) { asked.patterns = parse_rows(values[0], all_patterns()); }},
        flag_option("--same-lines",
                    "Readers of one node read the same lines, so a cache that they share may serve them.",
                    asked.same_lines),
        {"--each-alone", "", "Measure every flow alone. Default: of many, one for all that are symmetric.",
-        [&](const Option::Values&) { asked.each_alone = true; }}});
+        [&](const Values&) { asked.each_alone = true; }}});
   return group;
 }
 

@@ -22,7 +22,6 @@ double parse_load(std::string_view text) {
 }
 
 OptionGroup latency_options(LatencyRequest& request) {
-  using Values = Option::Values;
   LatencyOptions& asked = request.asked;
   return {
       "What to measure (a LIST is comma-separated, and each value is measured)",
@@ -101,7 +100,7 @@ Command latency_command(std::span<const Kernel> kernels) {
       {"--mess-json", "FILE",
        "Write the curves under load as {\"READ_PERCENT\": [[GB/s, ns], ...]}, counting reads and writes. "
        "Each further route gets a file beside it.",
-       [&asked = request->asked](const Option::Values& values) { asked.mess_file = parse_path(values[0]); }});
+       [&asked = request->asked](const Values& values) { asked.mess_file = parse_path(values[0]); }});
   request->more_files = [&file = request->asked.mess_file](const Plan& plan) {
     return file ? mess_files(*file, plan) : std::vector<fs::path>();
   };

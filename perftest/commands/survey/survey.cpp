@@ -63,7 +63,6 @@ std::pair<std::string, ExitStatus> hold_against_expected(const Comparison& compa
 }
 
 OptionGroup survey_options(SurveyRequest& request) {
-  using Values = Option::Values;
   SurveyOptions& asked = request.asked;
   return {
       "What to do",

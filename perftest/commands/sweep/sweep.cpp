@@ -26,7 +26,6 @@ std::pair<std::uint64_t, std::uint64_t> parse_offsets(std::string_view text) {
 }
 
 OptionGroup shape_options(Options& options) {
-  using Values = Option::Values;
   return {
       "The shape of a transfer",
       {{"--run", "LIST",
@@ -49,7 +48,7 @@ Command sweep_command(std::span<const Kernel> kernels) {
   method.options.push_back({"--preset", "NAME",
                             "mte is mte_perftest's method: --cache hot --batch 1 --ub-size 16 -b 32 "
                             "--loop-count 1000. Other options override it.",
-                            [request](const Option::Values& values) {
+                            [request](const Values& values) {
                               parse_name(values[0], {"mte"});
                               apply_mte_preset(*request);
                             }});

@@ -1,1 +1,0 @@
-add_layer(machine USES xferbench_utils hwloc::hwloc numa::numa)
