@@ -32,9 +32,7 @@ void for_each_piece(const ParallelFor& parallel_for, std::span<std::byte> range,
                  for (std::uint64_t piece = first_piece; piece < first_piece + pieces; ++piece) {
                    const std::uint64_t within = piece % in_block * piece_bytes;
                    const std::uint64_t first = piece / in_block * layout.region_bytes + start + within;
-                   const std::uint64_t length = std::min(piece_bytes, bytes - within);
-                   work(first, length);
-                   flush_from_caches(range.data() + first, length);
+                   work(first, std::min(piece_bytes, bytes - within));
                  }
                });
 }
@@ -56,14 +54,16 @@ std::string describe(const Mismatch& mismatch, const Expected& expected, int pe)
 void HostMemory::fill(std::span<std::byte> range, std::optional<int> origin) const {
   for_each_piece(parallel_for_, range, Slots::whole(range.size()),
                  [&](std::uint64_t first, std::uint64_t bytes) {
-                   if (!origin) return static_cast<void>(std::fill_n(&range[first], bytes, blank_byte));
+                   if (!origin) return blank(range.data(), first, bytes);
                    write_pattern(range.data(), first, bytes, *origin);
                    make_reals(&range[first], bytes, placement_.real_bytes);
+                   flush_from_caches(&range[first], bytes);
                  });
 }
 
 void HostMemory::evict(std::span<std::byte> range, const Slots& slots) const {
-  for_each_piece(parallel_for_, range, slots, [](std::uint64_t, std::uint64_t) {});
+  for_each_piece(parallel_for_, range, slots,
+                 [&](std::uint64_t first, std::uint64_t bytes) { flush_from_caches(&range[first], bytes); });
 }
 
 std::string HostMemory::compare(std::span<std::byte> range, const Expected& expected) const {
@@ -73,11 +73,10 @@ std::string HostMemory::compare(std::span<std::byte> range, const Expected& expe
   for_each_piece(parallel_for_, range,
                  {expected.layout, expected.first_slot, expected.end_slot, expected.only_block},
                  [&](std::uint64_t first, std::uint64_t bytes) {
-                   if (const auto mismatch = first_mismatch(range.data(), first, bytes, expected)) {
+                   if (const auto mismatch = check_and_blank(range.data(), first, bytes, expected)) {
                      const std::lock_guard lock(guard);
                      if (!earliest || mismatch->offset < earliest->offset) earliest = mismatch;
                    }
-                   std::fill_n(&range[first], bytes, blank_byte);
                  });
   return earliest ? describe(*earliest, expected, pe_) : "";
 }

@@ -7,6 +7,8 @@
 #include <limits>
 #include <utility>
 
+#include "utils/machine/timer.hpp"
+
 namespace xferbench {
 namespace {
 
@@ -153,46 +155,75 @@ std::optional<Mismatch> compare_in_parts(const std::byte* found, std::uint64_t f
   return std::nullopt;
 }
 
-// Whether a span holds the pattern in the first `moved` bytes of every `period`, and blanks in the rest.
-bool holds(const std::byte* arena, std::uint64_t first, std::uint64_t end, const Expected& expected,
-           std::uint64_t period, std::uint64_t moved) {
+constexpr std::uint64_t checked_at_once = 64;
+
+// Blanks a span as far as it holds the pattern in the first `moved` bytes of every `period`, and blanks in
+// the rest. Returns where it stopped.
+std::uint64_t blank_while_alike(std::byte* arena, std::uint64_t first, std::uint64_t end,
+                                const Expected& expected, std::uint64_t period, std::uint64_t moved) {
+  constexpr std::uint64_t lead_bytes = 4096;
   std::array<Pair, 16> masks{};  // one line of the widest kind
-  for (std::uint64_t start = 0; start < sizeof masks; start += period) {
+  for (std::uint64_t start = 0; start < sizeof masks; start += period)
     std::memset(reinterpret_cast<std::byte*>(masks.data()) + start, 0xff, moved);
-  }
   const Pair blanks = Pair{} + every_byte * std::to_integer<Word>(blank_byte);
   Pair counters = expected.is_fill ? Pair{} + every_byte * std::to_integer<Word>(fill_byte(expected.origin))
                                    : counters_at(expected.source_start + first, expected.origin);
   const Word step = expected.is_fill ? 0 : 2 * word_step;
-  Pair differences{};
-  for (std::uint64_t offset = first; offset < end; offset += sizeof(Pair), counters += step) {
-    Pair found;
-    std::memcpy(&found, arena + offset, sizeof found);
-    const Pair mask = masks[offset / sizeof(Pair) % masks.size()];
-    differences |= found ^ (((counters | every_byte) & mask) | (blanks & ~mask));
+  for (; first + checked_at_once <= end; first += checked_at_once) {
+    if (first + lead_bytes < end) __builtin_prefetch(arena + first + lead_bytes);
+    const Pair* mask = &masks[first / sizeof(Pair) % masks.size()];
+    Pair differences{};
+#pragma GCC unroll 4
+    for (std::uint64_t part = 0; part < checked_at_once / sizeof(Pair); ++part, counters += step) {
+      Pair found;
+      std::memcpy(&found, arena + first + part * sizeof found, sizeof found);
+      differences |= found ^ blanks ^ (((counters | every_byte) ^ blanks) & mask[part]);
+    }
+    if ((differences[0] | differences[1]) != 0) break;
+    store_past_caches(arena + first, blank_byte);
   }
-  return (differences[0] | differences[1]) == 0;
+  return first;
 }
 
-// The fast check, for plain copies. It may doubt a sound span.
-bool looks_right(const std::byte* arena, std::uint64_t first, std::uint64_t end, const Expected& expected) {
+// The fast check, for plain copies. Returns how far it has come, and may doubt a sound span.
+std::uint64_t blank_while_right(std::byte* arena, std::uint64_t first, std::uint64_t end,
+                                const Expected& expected) {
   const Layout& layout = expected.layout;
   const bool part_of_a_line = layout.size_bytes < layout.stride_bytes;
   if ((part_of_a_line && 256 % layout.stride_bytes != 0) || layout.shape != Shape() ||
       expected.sums.datatype != nullptr || expected.is_triad)
-    return false;
+    return first;
   const std::uint64_t period = part_of_a_line ? layout.stride_bytes : sizeof(Pair);
-  while (first < end) {
+  for (std::uint64_t stop = first; first == stop && first < end;) {
     const std::uint64_t region = first - first % layout.region_bytes;
     const std::uint64_t written_end =
         region + (expected.first_slot + expected.written_slots) * layout.stride_bytes;
     const bool written = first < written_end;
-    const std::uint64_t stop = std::min(end, written ? written_end : region + layout.region_bytes);
-    if (!holds(arena, first, stop, expected, period, written ? std::min(layout.size_bytes, period) : 0))
-      return false;
-    first = stop;
+    stop = std::min(end, written ? written_end : region + layout.region_bytes);
+    first = blank_while_alike(arena, first, stop, expected, period,
+                              written ? std::min(layout.size_bytes, period) : 0);
   }
-  return true;
+  return first;
+}
+
+std::optional<Mismatch> first_mismatch(const std::byte* arena, std::uint64_t first, std::uint64_t bytes,
+                                       const Expected& expected) {
+  const Layout& layout = expected.layout;
+  return compare_in_parts(
+      arena, first, first + bytes, [&](std::byte* blanks, std::uint64_t from, std::uint64_t end) {
+        for (std::uint64_t at = from; at < end;) {
+          const std::uint64_t region = at - at % layout.region_bytes;
+          const std::uint64_t slot = (at - region) / layout.stride_bytes;
+          const std::uint64_t start = region + slot * layout.stride_bytes;
+          const bool is_written = slot < expected.first_slot + expected.written_slots;
+          const std::uint64_t stop =
+              std::min(end, is_written ? start + layout.stride_bytes : region + layout.region_bytes);
+          if (is_written)
+            expect_in_slot(blanks + (at - from), arena + start, at - start, stop - start, expected,
+                           expected.source_start + start, expected.sums.adds_to(slot, layout.slots));
+          at = stop;
+        }
+      });
 }
 
 }  // namespace
@@ -215,25 +246,20 @@ std::uint64_t pattern_sum(std::uint64_t first, std::uint64_t bytes, int origin) 
   return sum;
 }
 
-std::optional<Mismatch> first_mismatch(const std::byte* arena, std::uint64_t first, std::uint64_t bytes,
-                                       const Expected& expected) {
-  if (looks_right(arena, first, first + bytes, expected)) return std::nullopt;
-  const Layout& layout = expected.layout;
-  return compare_in_parts(
-      arena, first, first + bytes, [&](std::byte* blanks, std::uint64_t from, std::uint64_t end) {
-        for (std::uint64_t at = from; at < end;) {
-          const std::uint64_t region = at - at % layout.region_bytes;
-          const std::uint64_t slot = (at - region) / layout.stride_bytes;
-          const std::uint64_t start = region + slot * layout.stride_bytes;
-          const bool is_written = slot < expected.first_slot + expected.written_slots;
-          const std::uint64_t stop =
-              std::min(end, is_written ? start + layout.stride_bytes : region + layout.region_bytes);
-          if (is_written)
-            expect_in_slot(blanks + (at - from), arena + start, at - start, stop - start, expected,
-                           expected.source_start + start, expected.sums.adds_to(slot, layout.slots));
-          at = stop;
-        }
-      });
+void blank(std::byte* arena, std::uint64_t first, std::uint64_t bytes) {
+  for (std::uint64_t done = 0; done < bytes; done += checked_at_once)
+    store_past_caches(arena + first + done, blank_byte);
+  finish_stores_past_caches(arena + first, bytes);
+}
+
+std::optional<Mismatch> check_and_blank(std::byte* arena, std::uint64_t first, std::uint64_t bytes,
+                                        const Expected& expected) {
+  const std::uint64_t right = blank_while_right(arena, first, first + bytes, expected) - first;
+  finish_stores_past_caches(arena + first, right);
+  if (right == bytes) return std::nullopt;
+  const std::optional<Mismatch> mismatch = first_mismatch(arena, first + right, bytes - right, expected);
+  blank(arena, first + right, bytes - right);
+  return mismatch;
 }
 
 std::optional<Mismatch> mismatch_in_slot(const std::byte* slot, const Expected& expected,

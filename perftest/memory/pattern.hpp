@@ -82,8 +82,10 @@ struct Mismatch {
   std::byte found{};
 };
 
-std::optional<Mismatch> first_mismatch(const std::byte* arena, std::uint64_t first, std::uint64_t bytes,
-                                       const Expected& expected);
+// These two leave the lines blank, and in no cache. The check returns the first wrong byte.
+void blank(std::byte* arena, std::uint64_t first, std::uint64_t bytes);
+std::optional<Mismatch> check_and_blank(std::byte* arena, std::uint64_t first, std::uint64_t bytes,
+                                        const Expected& expected);
 
 // Checks one slot of any shape, which has had so many `adds` from the slot at `source_offset`. The mismatch's
 // offset counts from `slot`.

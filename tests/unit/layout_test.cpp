@@ -71,7 +71,10 @@ TEST(Pattern, AnyWrongByteIsFoundAtItsOffset) {
       }
     }
     const auto check = [&](const Expected& wanted) {
-      return first_mismatch(destination.data(), 0, destination.size(), wanted);
+      std::vector<std::byte> arena = destination;
+      const std::optional<Mismatch> found = check_and_blank(arena.data(), 0, arena.size(), wanted);
+      EXPECT_EQ(std::ranges::count(arena, blank_byte), std::ssize(arena));
+      return found;
     };
     ASSERT_FALSE(check(expected));
     ASSERT_TRUE(check({layout, expected.written_slots, expected.origin + 1}));

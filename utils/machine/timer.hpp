@@ -61,6 +61,16 @@ inline void relax_cpu() {
   _mm_pause();
 }
 
+// A non-temporal store also drops its line from every cache.
+inline void store_past_caches(std::byte* line, std::byte value) {
+  for (int part = 0; part < 4; ++part)
+    _mm_stream_si128(reinterpret_cast<__m128i*>(line) + part, _mm_set1_epi8(static_cast<char>(value)));
+}
+
+inline void finish_stores_past_caches(const std::byte* /*start*/, std::size_t /*bytes*/) {
+  full_fence();
+}
+
 #elif defined(__aarch64__)
 
 inline constexpr const char* tick_source = "cntvct_el0";
@@ -104,6 +114,17 @@ inline void order_stores() {
 
 inline void relax_cpu() {}
 
+#endif
+
+#if !defined(__x86_64__)
+// Fills 64 aligned bytes. They are in memory, and in no cache, once their range has been finished.
+inline void store_past_caches(std::byte* line, std::byte value) {
+  __builtin_memset(line, static_cast<int>(value), 64);
+}
+
+inline void finish_stores_past_caches(const std::byte* start, std::size_t bytes) {
+  flush_from_caches(start, bytes);
+}
 #endif
 
 }  // namespace xferbench

@@ -10,6 +10,7 @@
 #include <span>
 #include <tuple>
 
+#include "utils/checked.hpp"
 #include "utils/error.hpp"
 #include "utils/lists.hpp"
 #include "utils/machine/live_memory.hpp"
@@ -145,7 +146,8 @@ void read_cpus(hwloc_topology_t topology, const std::vector<int>& allowed_cpus, 
       cpu.caches.push_back(entry->second);
     }
   }
-  if (machine.line_bytes == 0) machine.line_bytes = widest_line_bytes;
+  // The check of data takes 64 bytes at a time.
+  machine.line_bytes = machine.line_bytes == 0 ? widest_line_bytes : round_up(machine.line_bytes, 64);
   std::sort(machine.cpus.begin(), machine.cpus.end(),
             [](const Cpu& left, const Cpu& right) { return left.id < right.id; });
 }
