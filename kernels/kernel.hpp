@@ -140,6 +140,8 @@ std::span<const Kernel> builtin_kernels();
 
 // The fixed loops that are timed beside a point. Ratios to different versions of them cannot be compared.
 inline constexpr int reference_version = 1;
-const Kernel& reference_kernel(bool streaming);
+enum class Storing : std::uint8_t { plain, streaming, string };
+// `string` is `rep movsb`, and available only on x86.
+const Kernel& reference_kernel(Storing storing);
 
 }  // namespace xferbench

@@ -73,6 +73,22 @@ void copy_reference(const Transfers& asked) {
   }
 }
 
+#if defined(__x86_64__)
+void copy_as_string(const Transfers& asked) {
+  const Transfers transfers = asked;
+  for (std::uint64_t index = 0; index < transfers.count; ++index) {
+    std::byte* to = transfers.destination + index * transfers.stride_bytes;
+    const std::byte* from = transfers.source + index * transfers.stride_bytes;
+    std::size_t bytes = transfers.size_bytes;
+    asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+  }
+}
+constexpr bool streaming_bypasses_caches = true;
+#else
+constexpr CopyFunction copy_as_string = nullptr;
+constexpr bool streaming_bypasses_caches = false;
+#endif
+
 void write_reference(const Transfers& asked) {
   const Transfers transfers = asked;
   const auto fill = static_cast<unsigned char>(transfers.fill);
@@ -98,16 +114,12 @@ std::uint64_t read_reference(const Transfers& asked) {
 
 }  // namespace
 
-const Kernel& reference_kernel(bool streaming) {
-#if defined(__x86_64__)
-  constexpr bool bypasses_caches = true;
-#else
-  constexpr bool bypasses_caches = false;
-#endif
-  static constexpr Kernel plain{"reference", "", {copy_reference<false>, write_reference, read_reference}};
-  static constexpr Kernel past_caches{
-      .name = "reference_nt", .loops = {copy_reference<true>}, .bypasses_caches = bypasses_caches};
-  return streaming ? past_caches : plain;
+const Kernel& reference_kernel(Storing storing) {
+  static constexpr Kernel by_storing[]{
+      {"reference", "", {copy_reference<false>, write_reference, read_reference}},
+      {.name = "reference_nt", .loops = {copy_reference<true>}, .bypasses_caches = streaming_bypasses_caches},
+      {"reference_string", "", {copy_as_string}}};
+  return by_storing[static_cast<std::size_t>(storing)];
 }
 
 }  // namespace xferbench

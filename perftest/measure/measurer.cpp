@@ -5,12 +5,14 @@
 #include <chrono>
 #include <set>
 
+#include "perftest/measure/dips.hpp"
 #include "perftest/measure/rounds.hpp"
 #include "perftest/measure/trials.hpp"
 #include "perftest/mpi/group.hpp"
 #include "perftest/plan/description.hpp"
 #include "perftest/plan/kernel_choice.hpp"
 #include "utils/lists.hpp"
+#include "utils/statistics.hpp"
 
 namespace xferbench {
 namespace {
@@ -31,7 +33,8 @@ class StageMeasurer {
         points_(stage.points.size(), {.is_over = true}),
         subjects_(stage.points.size()),
         logs_(stage.points.size()),
-        methods_(stage.groups.size()) {
+        methods_(stage.groups.size()),
+        neighbours_(neighbours_by_size(plan, stage)) {
     std::map<std::pair<const Placement*, std::uint64_t>, std::size_t> core_sets;
     for (const EquivalentPoints& group : stage.groups) {
       const Point& first = *stage.points[group.members.front()];
@@ -74,6 +77,12 @@ class StageMeasurer {
     const Kernel* kernel = nullptr;
     std::vector<std::uint64_t> counts;
     bool is_checked_whole = false;
+  };
+
+  // The samples of one group in one round. One of a reference serves all equivalent points.
+  struct Due {
+    std::vector<SampleRequest> requests;
+    std::map<std::size_t, std::vector<std::size_t>> served;  // by the id of a request
   };
 
   void add_points(std::size_t member, PointGroup& group) {
@@ -136,15 +145,17 @@ class StageMeasurer {
 
   // A secondary gets a quarter of the time, and never more iterations than the user has set. No option
   // changes a reference.
-  void settle(const EquivalentPoints& group, Method& method) {
+  void settle(const EquivalentPoints& group, const Kernel* kernel, Method& method) {
     const Subject& first = subjects_[group.members.front()];
-    method.kernel = trials_.choose_kernel(*first.point, group.sample_seconds);
-    std::vector<SampleRequest> requests{{first.point.get(), method.kernel}};
+    method = {kernel};
+    std::vector<SampleRequest> requests{{first.point.get(), kernel}};
     std::vector<double> seconds{group.sample_seconds};
     for (const std::size_t secondary : first.secondaries) {
+      const Point& point = *subjects_[secondary].point;
+      if (point.is_further_reference() && !needs_further_references(point, kernel)) break;
       requests.push_back(request_of(secondary, method, 1));
-      seconds.push_back(requests.back().point->is_reference() ? group.reference_seconds()
-                                                              : group.sample_seconds / 4);
+      seconds.push_back(point.is_reference() ? group.reference_seconds()
+                                             : std::max(group.sample_seconds / 4, 1e-4));
     }
     const std::optional<std::uint64_t> fixed = plan_.sampling.loop_count;
     const std::size_t skipped = fixed || !first.point->has_loop_count() ? 1 : 0;
@@ -154,12 +165,43 @@ class StageMeasurer {
     for (const SampleRequest& request : requests)
       method.counts.push_back(fixed && !request.point->is_reference() ? std::min(request.count, *fixed)
                                                                       : request.count);
+    method.counts.resize(first.secondaries.size() + 1, 1);
   }
 
   [[nodiscard]] SampleRequest request_of(std::size_t point_id, const Method& method,
                                          std::uint64_t count) const {
     const Point* point = subjects_[point_id].point.get();
     return {point, point->is_reference() ? point->kernel : method.kernel, count, point_id};
+  }
+
+  // In bytes a second; 0 before its first sample.
+  [[nodiscard]] double speed_of(std::size_t group) const {
+    std::vector<double> seconds;
+    for (const std::size_t member : stage_.groups[group].members)
+      append_all(seconds, values_of(points_[member].draws));
+    return seconds.empty() ? 0 : static_cast<double>(groups_[group].size_bytes) / median(seconds);
+  }
+
+  // Where a group lies below both neighbours, their kernels are tried against its own. After a change it
+  // starts afresh, and its next round makes up for the samples that were dropped.
+  void challenge(std::size_t index) {
+    const std::optional<Neighbours> neighbours = neighbours_[index];
+    if (!neighbours || !is_dip(speed_of(index), speed_of(neighbours->front()), speed_of(neighbours->back())))
+      return;
+    const EquivalentPoints& group = stage_.groups[index];
+    Method& method = methods_[index];
+    const Kernel* winner =
+        trials_.challenge(*stage_.points[group.members.front()], group.sample_seconds, method.kernel,
+                          {methods_[neighbours->front()].kernel, methods_[neighbours->back()].kernel});
+    if (winner == method.kernel) return;
+    settle(group, winner, method);
+    for (const std::size_t member : group.members) {
+      if (points_[member].is_over) continue;
+      points_[member] = {};
+      for (const std::size_t secondary : subjects_[member].secondaries)
+        points_[secondary] = {.is_reference = points_[secondary].is_reference, .owner = member};
+      logs_[member] = {std::vector<SampleLog::Part>(logs_[member].parts.size())};
+    }
   }
 
   void take(const GroupRound& step) {
@@ -175,66 +217,77 @@ class StageMeasurer {
       return;
     }
     Method& method = methods_[step.group];
-    if (method.counts.empty()) settle(group, method);
-    std::vector<SampleRequest> requests;
-    std::vector<SampleRequest> references;
-    for (const std::size_t point_id : step.points)
-      (subjects_[point_id].point->is_reference() ? references : requests)
-          .push_back(request_of(point_id, method, method.counts[subjects_[point_id].part]));
-    // First, since its check is the shorter, and so it lies closer in time to the point's sample.
-    if (!references.empty()) keep(take_for_all(references), references, step, method);
+    if (method.counts.empty()) settle(group, trials_.choose_kernel(first, group.sample_seconds), method);
+    if (contains(challenging_rounds, step.round)) challenge(step.group);
     const bool is_first = !method.is_checked_whole;
-    for (std::span<const SampleRequest> left = requests; !left.empty();) {
-      Batch batch = executor_.take(left, !std::exchange(method.is_checked_whole, true));
-      const std::size_t taken = batch.samples.size();
-      keep(std::move(batch), left, step, method);
-      left = left.subspan(taken);
+    const Due due = due_in(step, method);
+    for (std::span<const SampleRequest> left = due.requests; !left.empty();) {
+      // The checks that a point needs only once must come after a sample of its own.
+      const bool is_early = !method.is_checked_whole && left.front().point->is_reference();
+      const Batch batch = executor_.take(is_early ? left.first(1) : left,
+                                         !is_early && !std::exchange(method.is_checked_whole, true));
+      keep(batch, left, due, step);
+      left = left.subspan(batch.samples.size());
     }
-
     // A point's first samples are worth the most, should the run end now.
     if (is_first || unshown_seconds_ > seconds_between_handovers) hand_over();
   }
 
-  // One sample serves all equivalent points. In a batch of its own, it finds the caches the same after any
-  // kernel.
-  Batch take_for_all(const std::vector<SampleRequest>& requests) {
-    Batch all;
-    // A missed start can leave a batch with no sample, and no room for another try.
-    while (all.samples.empty()) {
-      const Batch one = executor_.take(std::span(requests).first(1), false);
-      for (const SampleRequest& request : requests) {
-        if (!one.samples.empty()) all.samples.push_back(one.samples.front());
-        if (!one.faults.empty())
-          all.faults[request.id] = "in the reference copy, " + one.faults.begin()->second;
+  // The first reference leads, so that it finds the caches the same whatever the point's kernel is.
+  Due due_in(const GroupRound& step, const Method& method) {
+    Due due;
+    std::map<std::size_t, std::size_t> takers;  // of each reference, by part
+    for (const std::size_t point_id : step.points) {
+      const auto& [point, part, secondaries] = subjects_[point_id];
+      if (point->is_further_reference() && !needs_further_references(*point, method.kernel)) {
+        points_[point_id].is_over = true;
+        continue;
       }
+      const std::size_t taker =
+          point->is_reference() ? takers.emplace(part, point_id).first->second : point_id;
+      if (taker == point_id) due.requests.push_back(request_of(point_id, method, method.counts[part]));
+      append_once(due.served[taker], point_id);
     }
-    return all;
+    std::ranges::stable_sort(due.requests, {}, [](const SampleRequest& one) {
+      return one.point->is_further_reference() ? static_cast<int>(one.point->secondary)
+             : one.point->is_reference()       ? -1
+                                               : 0;
+    });
+    return due;
   }
 
-  void keep(Batch batch, std::span<const SampleRequest> requests, const GroupRound& step,
-            const Method& method) {
-    for (Sample& taken : batch.samples) {
-      const std::size_t id = requests[&taken - batch.samples.data()].id;
-      SampledPoint& sampled = points_[id];
-      const std::size_t member = sampled.owner.value_or(id);
-      sampled.draws.push_back({taken.figure_seconds, step.round, step.pass});
-      sampled.spent_seconds += taken.wall_seconds;
+  void note_sample(std::size_t point_id, Sample taken, const GroupRound& step) {
+    const Method& method = methods_[step.group];
+    SampledPoint& sampled = points_[point_id];
+    const std::size_t member = sampled.owner.value_or(point_id);
+    sampled.draws.push_back({taken.figure_seconds, step.round, step.pass});
+    sampled.spent_seconds += taken.wall_seconds;
+    touched_.insert(member);
+    if (sink_ == nullptr) return;
+    SampleLog& log = logs_[member];
+    log.kernel = method.kernel == nullptr ? "" : method.kernel->name;
+    log.pages = executor_.pages();
+    for (std::size_t part = 0; part < method.counts.size(); ++part)
+      log.parts[part].loop_count = method.counts[part];
+    if (sampled.owner) taken.flows.clear();
+    log.tail.add(taken.tail);
+    log.parts[subjects_[point_id].part].readings.push_back(
+        std::make_shared<Reading>(Reading{sampled.draws.back(), unix_seconds(), taken.wall_seconds,
+                                          taken.started_late, std::move(taken.flows)}));
+  }
+
+  void keep(const Batch& batch, std::span<const SampleRequest> requests, const Due& due,
+            const GroupRound& step) {
+    for (const Sample& taken : batch.samples) {
       unshown_seconds_ += taken.wall_seconds;
-      touched_.insert(member);
-      if (sink_ == nullptr) continue;
-      SampleLog& log = logs_[member];
-      log.kernel = method.kernel == nullptr ? "" : method.kernel->name;
-      log.pages = executor_.pages();
-      for (std::size_t part = 0; part < method.counts.size(); ++part)
-        log.parts[part].loop_count = method.counts[part];
-      if (sampled.owner) taken.flows.clear();
-      log.tail.add(taken.tail);
-      log.parts[subjects_[id].part].readings.push_back(
-          std::make_shared<Reading>(Reading{sampled.draws.back(), unix_seconds(), taken.wall_seconds,
-                                            taken.started_late, std::move(taken.flows)}));
+      for (const std::size_t point_id : due.served.at(requests[&taken - batch.samples.data()].id))
+        note_sample(point_id, taken, step);
     }
-    for (const auto& [point_id, fault] : batch.faults)
-      end(points_[point_id].owner.value_or(point_id), Status::failed, fault);
+    for (const auto& [taker, fault] : batch.faults) {
+      for (const std::size_t point_id : due.served.at(taker))
+        end(points_[point_id].owner.value_or(point_id), Status::failed,
+            subjects_[point_id].point->is_reference() ? "in the reference copy, " + fault : fault);
+    }
   }
 
   void end(std::size_t member, Status status, const std::string& reason) {
@@ -299,6 +352,7 @@ class StageMeasurer {
   std::vector<SampleLog> logs_;    // by point; filled on PE 0
   std::vector<PointGroup> groups_;
   std::vector<Method> methods_;
+  std::vector<std::optional<Neighbours>> neighbours_;
   std::optional<Rounds> rounds_;
   std::map<std::size_t, std::pair<Status, std::string>> ends_;
   std::set<std::size_t> touched_;  // since the last handover

@@ -8,6 +8,7 @@
 
 #include "perftest/plan/description.hpp"
 #include "perftest/plan/kernel_choice.hpp"
+#include "utils/lists.hpp"
 #include "utils/statistics.hpp"
 
 namespace xferbench {
@@ -101,15 +102,39 @@ const Kernel* Trials::choose_kernel(const Point& point, double sample_seconds) {
     return {choose_fastest(requests.size(), [&](std::size_t index) {
       SampleRequest& request = requests[index];
       if (request.count == 0)
-        request.count = loop_count_for(take, request, std::max(sample_seconds / 2, 0.0004));
+        request.count = loop_count_for(take, request, std::max(sample_seconds / 2, 0.00025));
       return std::max(sample_in_time(take, request).trial_seconds, 1e-12);
     })};
   };
   return winner = requests[executor_.try_out(tried, trial).front()].kernel;
 }
 
+const Kernel* Trials::challenge(const Point& point, double sample_seconds, const Kernel* holder,
+                                const std::vector<const Kernel*>& challengers) {
+  constexpr int turns = 7;
+  constexpr double least_gain = 1.06;
+  std::vector<const Kernel*> kernels{holder};
+  for (const Kernel* challenger : challengers) {
+    if (contains(candidates_for(plan_, point), challenger)) append_once(kernels, challenger);
+  }
+  if (kernels.size() == 1) return holder;
+  const auto trial = [&](const TakeSample& take) -> std::vector<std::uint64_t> {
+    const std::uint64_t count = loop_count_for(take, {&point, holder}, sample_seconds);
+    std::vector<std::vector<double>> gains(kernels.size());
+    for (int turn = 0; turn < turns; ++turn) {
+      const double held = sample_in_time(take, {&point, holder, count}).trial_seconds;
+      for (std::size_t index = 1; index < kernels.size(); ++index)
+        gains[index].push_back(held / sample_in_time(take, {&point, kernels[index], count}).trial_seconds);
+    }
+    gains.front() = {least_gain};
+    return {static_cast<std::uint64_t>(std::ranges::max_element(gains, {}, median) - gains.begin())};
+  };
+  return kernels[executor_.try_out(point, trial).front()];
+}
+
 void Trials::calibrate(std::span<SampleRequest> requests, std::span<const double> seconds) {
-  std::vector<std::uint64_t>& counts = counts_[key_of(*requests.front().point)];
+  std::vector<std::uint64_t>& counts =
+      counts_[{key_of(*requests.front().point), requests.front().kernel, requests.size()}];
   if (counts.empty())
     counts = executor_.try_out(*requests.front().point, [&](const TakeSample& take) {
       std::vector<std::uint64_t> found;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <tuple>
 #include <vector>
 
 #include "perftest/executor/executor.hpp"
@@ -29,6 +30,9 @@ class Trials {
   // The fastest, where the point leaves the choice; null where no kernel runs.
   const Kernel* choose_kernel(const Point& point, double sample_seconds);
 
+  // The holder, unless one of the challengers beats it clearly in a longer trial.
+  const Kernel* challenge(const Point& point, double sample_seconds, const Kernel* holder,
+                          const std::vector<const Kernel*>& challengers);
   // Gives each request the loop count that takes its seconds.
   void calibrate(std::span<SampleRequest> requests, std::span<const double> seconds);
 
@@ -39,7 +43,7 @@ class Trials {
   Executor& executor_;
   const Plan& plan_;
   std::map<Key, const Kernel*> winners_;
-  std::map<Key, std::vector<std::uint64_t>> counts_;
+  std::map<std::tuple<Key, const Kernel*, std::size_t>, std::vector<std::uint64_t>> counts_;
 };
 
 }  // namespace xferbench

@@ -18,8 +18,7 @@ namespace {
 
 // Calls `work(first, bytes)` on pieces small enough to stay in a core's cache until they are flushed.
 template <class Work>
-void for_each_piece(const ParallelFor& parallel_for, std::span<std::byte> range, const Slots& slots,
-                    Work work) {
+void for_each_piece(const ParallelFor& parallel_for, const Slots& slots, Work work) {
   constexpr std::uint64_t piece_bytes = 128 * kib;
   const Layout& layout = slots.layout;
   const std::uint64_t start = layout.offset_of(slots.only_block.value_or(0), slots.first);
@@ -52,17 +51,16 @@ std::string describe(const Mismatch& mismatch, const Expected& expected, int pe)
 }  // namespace
 
 void HostMemory::fill(std::span<std::byte> range, std::optional<int> origin) const {
-  for_each_piece(parallel_for_, range, Slots::whole(range.size()),
-                 [&](std::uint64_t first, std::uint64_t bytes) {
-                   if (!origin) return blank(range.data(), first, bytes);
-                   write_pattern(range.data(), first, bytes, *origin);
-                   make_reals(&range[first], bytes, placement_.real_bytes);
-                   flush_from_caches(&range[first], bytes);
-                 });
+  for_each_piece(parallel_for_, Slots::whole(range.size()), [&](std::uint64_t first, std::uint64_t bytes) {
+    if (!origin) return blank(range.data(), first, bytes);
+    write_pattern(range.data(), first, bytes, *origin);
+    make_reals(&range[first], bytes, placement_.real_bytes);
+    flush_from_caches(&range[first], bytes);
+  });
 }
 
 void HostMemory::evict(std::span<std::byte> range, const Slots& slots) const {
-  for_each_piece(parallel_for_, range, slots,
+  for_each_piece(parallel_for_, slots,
                  [&](std::uint64_t first, std::uint64_t bytes) { flush_from_caches(&range[first], bytes); });
 }
 
@@ -70,7 +68,7 @@ std::string HostMemory::compare(std::span<std::byte> range, const Expected& expe
   if (expected.is_shuffled) return compare_shuffled(range, expected);
   std::mutex guard;
   std::optional<Mismatch> earliest;
-  for_each_piece(parallel_for_, range,
+  for_each_piece(parallel_for_,
                  {expected.layout, expected.first_slot, expected.end_slot, expected.only_block},
                  [&](std::uint64_t first, std::uint64_t bytes) {
                    if (const auto mismatch = check_and_blank(range.data(), first, bytes, expected)) {

@@ -59,6 +59,9 @@ double forecast_seconds(const Point& point, const EquivalentPoints& group, const
       static_cast<double>(planned_samples(sampling, {sample}, sample) * group.members.size());
   double secondaries = 0;
   for (const Point& secondary : secondaries_of(point)) {
+    // Cold, `auto` seldom chooses a kernel that needs them.
+    const Kernel* likely = point.kernel == nullptr ? &reference_kernel(Storing::streaming) : point.kernel;
+    if (secondary.is_further_reference() && !needs_further_references(point, likely)) continue;
     const bool is_shared = secondary.is_reference();
     secondaries += own_sample_seconds(secondary).value_or(
                        std::max(iteration, is_shared ? group.reference_seconds() : sample / 4)) /

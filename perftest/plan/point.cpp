@@ -77,11 +77,21 @@ std::vector<Point> secondaries_of(const Point& point) {
   }
   if (is_strided(point.test->operation)) add(Secondary::packed);
   // A window is not ours to map, and a stream says little of other work.
-  if (traits.is_plain && !point.engine().uses_windows()) {
-    Point& reference = add(Secondary::reference);
-    reference.kernel = &reference_kernel(point.cache == CacheMode::cold && traits.copies);
-    reference.batch = 0;
-  }
+  if (!traits.is_plain || point.engine().uses_windows()) return found;
+  const auto add_reference = [&](Secondary secondary, Storing storing) {
+    if (!reference_kernel(storing).available()) return;
+    add(secondary).kernel = &reference_kernel(storing);
+    found.back().batch = 0;
+  };
+  const bool is_cold = point.cache == CacheMode::cold;
+  add_reference(Secondary::reference, is_cold && traits.copies ? Storing::streaming : Storing::plain);
+  // Short transfers are stored in one way by all.
+  if (point.kind != PointKind::transfer || !traits.copies || point.size_bytes < kib ||
+      !point.placement->step.empty())
+    return found;
+  if (is_cold) add_reference(Secondary::reference_plain, Storing::plain);
+  add_reference(Secondary::reference_string, Storing::string);
+  if (!is_cold && point.size_bytes >= mib) add_reference(Secondary::reference_streaming, Storing::streaming);
   return found;
 }
 

@@ -44,10 +44,15 @@ enum class Secondary : std::uint8_t {
   direct,     // a relay's direct route, on all the cores of its PE
   read,       // a chase's working set is read instead
   alone,      // some of the flows, without the others
+  // Further references, which store in other ways than the first.
+  reference_plain,
+  reference_streaming,
+  reference_string,
 };
 template <>
 inline constexpr auto names_of<Secondary> =
-    std::to_array<std::string_view>({"none", "single", "packed", "reference", "direct", "read", "alone"});
+    std::to_array<std::string_view>({"none", "single", "packed", "reference", "direct", "read", "alone",
+                                     "reference_plain", "reference_streaming", "reference_string"});
 
 // A placement's flows, with one value of every axis.
 struct Point {
@@ -88,7 +93,10 @@ struct Point {
   [[nodiscard]] std::string_view kernel_name() const { return kernel == nullptr ? "auto" : kernel->name; }
   [[nodiscard]] bool is_bandwidth() const { return metric == Metric::bandwidth; }
   [[nodiscard]] bool is_latency() const { return metric == Metric::latency; }
-  [[nodiscard]] bool is_reference() const { return secondary == Secondary::reference; }
+  [[nodiscard]] bool is_further_reference() const { return secondary >= Secondary::reference_plain; }
+  [[nodiscard]] bool is_reference() const {
+    return secondary == Secondary::reference || is_further_reference();
+  }
   // Whether transfers are what it measures.
   [[nodiscard]] bool is_of_transfers() const { return kind <= PointKind::flows; }
   // Whether a sample lasts for a given time, and not for a given count.
@@ -149,6 +157,12 @@ struct Point {
 
 // They run the point's kernel, but for a reference. Those that run `alone` come first, in the scheme's order.
 std::vector<Point> secondaries_of(const Point& point);
+
+// A cold copy that passes the caches by is followed well by the first reference, and the others would have to
+// fill the caches first.
+inline bool needs_further_references(const Point& point, const Kernel* used) {
+  return point.cache == CacheMode::hot || used == nullptr || !used->bypasses_caches;
+}
 
 // A cheaper point on which kernels rank the same, if there is one.
 std::optional<Point> stand_in_for(const Point& point, const Cluster& cluster);

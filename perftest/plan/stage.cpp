@@ -16,8 +16,9 @@ namespace {
 // to fill. Pairs of cores come in hundreds, and need less.
 double sample_seconds_for(const Point& point, std::size_t equivalents) {
   const double longest = point.kind == PointKind::pairs ? 0.0005 : 0.002;
-  return point.is_direct() ? std::clamp(2 * longest / static_cast<double>(equivalents), longest / 5, longest)
-                           : longest;
+  return point.is_direct()
+             ? std::clamp(1.25 * longest / static_cast<double>(equivalents), longest / 8, longest)
+             : longest;
 }
 
 bool holds(const PeLocation& location, Arena arena) {

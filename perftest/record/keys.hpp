@@ -1,9 +1,11 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 
 #include "perftest/plan/field_role.hpp"
+#include "perftest/plan/point.hpp"
 #include "perftest/plan/unit.hpp"
 #include "perftest/record/json.hpp"
 
@@ -23,9 +25,10 @@ inline SampledKeys keys_of_figure(const Unit& unit) {
   return {unit.figure_key, "interval", unit.samples_key, "sampled_in"};
 }
 
-inline constexpr std::array secondary_names{"single", "packed", "reference", "direct", "read", "alone"};
+inline constexpr auto secondary_names = std::span(names_of<Secondary>).subspan<1>();
 
-inline SampledKeys keys_of_secondary(const std::string& name) {
+inline SampledKeys keys_of_secondary(std::string_view secondary) {
+  const std::string name(secondary);
   return {name + "_gb_per_s", name + "_interval", "samples_" + name + "_gb_per_s", name + "_sampled_in"};
 }
 

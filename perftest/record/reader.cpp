@@ -82,9 +82,9 @@ Sampled take_sampled(Keys& keys, const SampledKeys& names, const Json& usual_tim
 }
 
 void take_figures(const Json& json, Keys& keys, const Json& usual_times, Entry& entry) {
-  for (const char* name : secondary_names) {
+  for (const std::string_view name : secondary_names) {
     if (const SampledKeys names = keys_of_secondary(name); is_figure(member(json, names.value)))
-      entry.secondary[name] = take_sampled(keys, names, usual_times);
+      entry.secondary[std::string(name)] = take_sampled(keys, names, usual_times);
   }
   if (!entry.unit.name.empty()) entry.figure = take_sampled(keys, keys_of_figure(entry.unit), usual_times);
 }

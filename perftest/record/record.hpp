@@ -56,8 +56,7 @@ struct Sampled : Figure {
 struct Entry {
   Unit unit;
   Sampled figure;  // 0 unless it was measured
-  // Bandwidths that were measured in the same rounds, by name: single, packed, reference, direct, read,
-  // alone.
+  // Bandwidths that were measured in the same rounds, by the name of their `Secondary`.
   std::map<std::string, Sampled, std::less<>> secondary;
   // All other keys, those of later releases too.
   Json fields = Json::object();

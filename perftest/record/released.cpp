@@ -102,7 +102,7 @@ void add_rounds(Json& point) {
   };
   const std::size_t own =
       add(keys_of_figure(unit_named(text_at(point, "unit"), text_at(point, "metric"))), 0);
-  for (const char* name : secondary_names) add(keys_of_secondary(name), own);
+  for (const std::string_view name : secondary_names) add(keys_of_secondary(name), own);
 }
 
 // Releases did not say why a launch was made, or for which command. Its folder and its arguments tell.

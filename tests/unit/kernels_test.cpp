@@ -42,8 +42,9 @@ class Guarded {
 
 std::vector<Kernel> available_kernels() {
   std::vector<Kernel> kernels(builtin_kernels().begin(), builtin_kernels().end());
+  for (const Storing storing : {Storing::plain, Storing::streaming, Storing::string})
+    kernels.push_back(reference_kernel(storing));
   std::erase_if(kernels, [](const Kernel& kernel) { return !kernel.available(); });
-  kernels.insert(kernels.end(), {reference_kernel(false), reference_kernel(true)});
   return kernels;
 }
 
