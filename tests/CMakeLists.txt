@@ -58,6 +58,7 @@ set_tests_properties(emulated.other_mpis emulated.numa_guest faults.surroundings
 
 # The benchmarks build their own helpers. Building them here as well keeps them compiling and linted.
 add_library(slow-memcpy MODULE ${PROJECT_SOURCE_DIR}/benchmarks/slow_memcpy.cpp)
+add_executable(bursts ${PROJECT_SOURCE_DIR}/benchmarks/bursts.cpp)
 add_executable(plain-chase ${PROJECT_SOURCE_DIR}/benchmarks/plain_chase.cpp)
 add_executable(bare-put ${PROJECT_SOURCE_DIR}/benchmarks/bare_put.cpp)
 target_link_libraries(bare-put PRIVATE MPI::MPI_CXX)

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <utility>
 
+#include "utils/lists.hpp"
 #include "utils/statistics.hpp"
 
 namespace xferbench {
@@ -18,20 +20,41 @@ std::map<std::uint32_t, Draw> medians_by(const std::vector<Draw>& draws, std::ui
   for (const Draw& draw : draws) groups[draw.*key].push_back(draw);
   std::map<std::uint32_t, Draw> medians;
   for (const auto& [at, group] : groups)
-    medians[at] = {median(values_of(group)), group.front().round, group.front().pass};
+    medians[at] = {median(values_of(group)), group.front().round, group.front().pass, group.front().launch};
   return medians;
 }
 
-// Student's, on logarithms: passes are too few for order statistics.
-Interval interval_of_passes(const std::map<std::uint32_t, Draw>& passes, double middle) {
-  const auto count = static_cast<double>(passes.size());
-  double mean = 0;
-  double squares = 0;
-  for (const auto& pass : passes) mean += std::log(pass.second.value) / count;
-  for (const auto& pass : passes) squares += std::pow(std::log(pass.second.value) - mean, 2);
-  const double factor = std::exp(student_critical_value(static_cast<int>(count) - 1, 1 - confidence) *
-                                 std::sqrt(squares / (count - 1) / count));
+std::vector<double> values_by(const std::vector<Draw>& draws, std::uint32_t Draw::*key) {
+  std::vector<double> values;
+  for (const auto& entry : medians_by(draws, key)) values.push_back(entry.second.value);
+  return values;
+}
+
+// Student's, on logarithms, for values that are too few for order statistics. `weight` is the variance of
+// what it must hold, over that of one value.
+Interval student_interval(std::vector<double> values, double middle, double weight) {
+  for (double& value : values) value = std::log(value);
+  const double factor = std::exp(student_critical_value(static_cast<int>(values.size()) - 1, 1 - confidence) *
+                                 standard_deviation(values) * std::sqrt(weight));
   return {middle / factor, middle * factor};
+}
+
+// By how much the error of a median grows, if each value follows the one before as these do. By ranks, which
+// one disturbed round cannot move.
+double widening_for_correlation(const std::vector<double>& values) {
+  constexpr double most_correlation = 0.8;
+  const std::vector<double> in_order = sorted(values);
+  double products = 0;
+  double squares = 0;
+  double before = 0;
+  for (const double value : values) {
+    const auto [first, end] = std::equal_range(in_order.begin(), in_order.end(), value);
+    const auto rank = static_cast<double>((first - in_order.begin()) - (in_order.end() - end));
+    products += rank * std::exchange(before, rank);
+    squares += rank * rank;
+  }
+  const double correlation = squares == 0 ? 0 : std::clamp(products / squares, 0.0, most_correlation);
+  return std::sqrt((1 + correlation) / (1 - correlation));
 }
 
 }  // namespace
@@ -67,24 +90,39 @@ std::vector<double> values_of(const std::vector<Draw>& draws) {
   return values;
 }
 
+std::optional<Interval> interval_over_launches(std::vector<double> figures) {
+  constexpr double further_launches = 5;
+  constexpr double median_over_mean = 1.5;  // their variances
+  if (figures.size() < 3 || quantile(figures, 0) <= 0) return std::nullopt;
+  const double weight = median_over_mean * (1 / static_cast<double>(figures.size()) + 1 / further_launches);
+  const double middle = median(figures);
+  return student_interval(std::move(figures), middle, weight);
+}
+
 Figure median_of(const std::vector<Draw>& draws) {
-  std::vector<double> rounds;
-  for (const auto& round : medians_by(draws, &Draw::round)) rounds.push_back(round.second.value);
-  Figure figure{median(values_of(draws)), median_interval(rounds)};
-  if (!figure.interval) return figure;
-  const auto passes = medians_by(draws, &Draw::pass);
-  const bool counts_passes = passes.size() > 2 && passes.size() < rounds.size() && quantile(rounds, 0) > 0;
-  const Interval least =
-      counts_passes ? interval_of_passes(passes, figure.value) : Interval{figure.value, figure.value};
-  figure.interval = {std::min(figure.interval->low, least.low), std::max(figure.interval->high, least.high)};
-  return figure;
+  if (draws.front().launch != draws.back().launch) {
+    const std::vector<double> launches = values_by(draws, &Draw::launch);
+    return {median(launches), interval_over_launches(launches)};
+  }
+  const std::vector<double> rounds = values_by(draws, &Draw::round);
+  const double middle = median(values_of(draws));
+  const std::optional<Interval> of_rounds = median_interval(rounds);
+  if (!of_rounds || quantile(rounds, 0) <= 0) return Figure{middle, of_rounds}.around(middle);
+  const double widening = widening_for_correlation(rounds);
+  Figure figure{middle, Interval{middle * std::pow(of_rounds->low / middle, widening),
+                                 middle * std::pow(of_rounds->high / middle, widening)}};
+  const std::vector<double> passes = values_by(draws, &Draw::pass);
+  if (passes.size() <= 2 || passes.size() == rounds.size()) return figure.around(middle);
+  const Interval least = student_interval(passes, middle, 1 / static_cast<double>(passes.size()));
+  return figure.around(least.low).around(least.high).around(middle);
 }
 
 std::vector<Draw> ratios_by_round(const std::vector<Draw>& above, const std::vector<Draw>& below) {
   const auto divisors = medians_by(below, &Draw::round);
   std::vector<Draw> ratios;
   for (const auto& [round, draw] : medians_by(above, &Draw::round)) {
-    if (divisors.contains(round)) ratios.push_back({draw.value / divisors.at(round).value, round, draw.pass});
+    if (divisors.contains(round))
+      ratios.push_back({draw.value / divisors.at(round).value, round, draw.pass, draw.launch});
   }
   return ratios;
 }

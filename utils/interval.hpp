@@ -20,6 +20,7 @@ struct Draw {
   double value = 0;
   std::uint32_t round = 0;
   std::uint32_t pass = 0;
+  std::uint32_t launch = 0;  // where several are pooled
 };
 
 // A figure, with its 95% interval if there were enough rounds for one.
@@ -43,9 +44,14 @@ struct Figure {
 // 95% for the median of independent values, whatever their distribution.
 std::optional<Interval> median_interval(std::vector<double> values);
 
+// Holds the median of five further launches with 95% confidence. It needs three.
+std::optional<Interval> interval_over_launches(std::vector<double> figures);
+
 std::vector<double> values_of(const std::vector<Draw>& draws);
 
-// The median of the draws. Its interval counts each round once, and is never surer than the passes agree.
+// The median of the draws. Its interval counts each round once, and less where neighbouring rounds are alike.
+// It is never surer than the passes agree. Of several launches it is the median of theirs, with
+// interval_over_launches().
 Figure median_of(const std::vector<Draw>& draws);
 
 // One over the other, in each round that both have. Drift that they share cancels.

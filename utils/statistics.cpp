@@ -59,4 +59,18 @@ double student_critical_value(int degrees, double error_rate) {
   return std::tan(high) * std::sqrt(degrees);
 }
 
+double trimmed_mean(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  const auto cut = static_cast<std::ptrdiff_t>(values.size() / 5);
+  return std::reduce(values.begin() + cut, values.end() - cut) / static_cast<double>(values.size() - 2 * cut);
+}
+
+double standard_deviation(const std::vector<double>& values) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::reduce(values.begin(), values.end()) / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return std::sqrt(squares / (count - 1));
+}
+
 }  // namespace xferbench

@@ -71,12 +71,6 @@ double variance_between_members(const std::vector<LaunchScatter>& scatters) {
 
 }  // namespace
 
-double trimmed_mean(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  const auto cut = static_cast<std::ptrdiff_t>(values.size() / 5);
-  return std::reduce(values.begin() + cut, values.end() - cut) / static_cast<double>(values.size() - 2 * cut);
-}
-
 std::vector<ChangeEstimate> estimate_changes(const std::vector<LaunchFigures>& family,
                                              const EstimateRules& rules) {
   constexpr double least_noise = 0.001;
@@ -103,8 +97,7 @@ std::vector<ChangeEstimate> estimate_changes(const std::vector<LaunchFigures>& f
                         least_noise * least_noise});
     double& critical = critical_values[degrees];
     if (critical == 0) critical = student_critical_value(degrees, rules.error_rate);
-    estimates.push_back(
-        {scatter.change, critical * std::sqrt(variance * (scatter.weight + (rules.drifts ? 1 : 0)))});
+    estimates.push_back({scatter.change, critical * std::sqrt(variance * (scatter.weight + rules.drift))});
   }
   return estimates;
 }

@@ -14,7 +14,8 @@ struct LaunchFigures {
 struct EstimateRules {
   double error_rate = 0.05;  // of each interval, both ends together
   bool paired = false;       // the n-th launches of base and new ran back to back
-  bool drifts = false;  // base and new may be one standard deviation apart however many launches they have
+  double drift =
+      0;  // the variance, over one launch's, by which base and new differ however many launches they have
 };
 
 // fresh - base, and the interval that holds it.
@@ -26,8 +27,5 @@ struct ChangeEstimate {
 // Estimates a family of like changes, whose members lend each other their experience of noise.
 std::vector<ChangeEstimate> estimate_changes(const std::vector<LaunchFigures>& family,
                                              const EstimateRules& rules);
-
-// The mean without the highest and the lowest fifth, so that one disturbed launch in five moves nothing.
-double trimmed_mean(std::vector<double> values);
 
 }  // namespace xferbench

@@ -36,8 +36,8 @@ std::vector<double> launch_means(const MatchedPoints& points,
 // How a point or a series has changed in one respect: its figure, its reference, or their ratio.
 struct JudgedChange {
   Change change;
-  double margin = 0;         // of the logarithm
-  bool always_slow = false;  // every new launch is worse than the base
+  double margin = 0;        // of the logarithm
+  bool stays_slow = false;  // the new launches are worse than the base, and so are two of the last three
   Verdict verdict = Verdict::inconclusive;
 
   JudgedChange(const LaunchFigures& launches, const ChangeEstimate& estimate, Tolerance tolerance,
@@ -47,10 +47,11 @@ struct JudgedChange {
         margin(estimate.margin),
         verdict(judge_ratio(change.ratio(), tolerance)) {
     const Figure base = exact(std::exp(trimmed_mean(launches.base)));
-    always_slow = std::all_of(launches.fresh.begin(), launches.fresh.end(), [&](double launch) {
-      return is_worse(exact(std::exp(launch)), base, tolerance);
-    });
-    if (verdict == Verdict::regressed && design == Design::rechecked && !always_slow)
+    const std::vector<double> later(
+        launches.fresh.end() - std::min<std::ptrdiff_t>(std::ssize(launches.fresh), 3), launches.fresh.end());
+    stays_slow = is_worse(exact(std::exp(trimmed_mean(launches.fresh))), base, tolerance) &&
+                 is_worse(exact(std::exp(median(later))), base, tolerance);
+    if (verdict == Verdict::regressed && design == Design::rechecked && !stays_slow)
       verdict = Verdict::inconclusive;
   }
 };
@@ -96,7 +97,8 @@ class ComparedFamily {
          .fresh = std::exp(trimmed_mean(launches.fresh)),
          .fresh_range = (std::exp(*most) - std::exp(*least)) / 2,
          .base_launches = launches.base.size(),
-         .fresh_launches = launches.fresh.size()});
+         .fresh_launches = launches.fresh.size(),
+         .reference = whole ? "" : first.reference});
 
     LaunchFigures reference{launch_means(points, &MatchedPoint::base_reference),
                             launch_means(points, &MatchedPoint::fresh_reference), launches.sample_noise};
@@ -114,9 +116,12 @@ class ComparedFamily {
   void judge_into(Comparison& comparison, double error_rate) {
     const Rules& rules = comparison.rules;
     const auto changes_of = [&](const std::vector<LaunchFigures>& launches) {
-      const std::vector<ChangeEstimate> estimates =
-          estimate_changes(launches, {error_rate / static_cast<double>(figures_.size()),
-                                      rules.design == Design::paired, rules.design == Design::rechecked});
+      const double drift = rules.design != Design::rechecked ? 0
+                           : &launches == &ratios_           ? drift_of_a_ratio
+                                                             : drift_of_a_figure;
+      const std::vector<ChangeEstimate> estimates = estimate_changes(
+          launches,
+          {error_rate / static_cast<double>(figures_.size()), rules.design == Design::paired, drift});
       std::vector<JudgedChange> changes;
       for (std::size_t index = 0; index < estimates.size(); ++index) {
         const bool lower_is_better =
@@ -139,7 +144,7 @@ class ComparedFamily {
       const JudgedChange& judged = ratio != nullptr && rules.relative ? *ratio : figure;
       judgement.change = judged.change;
       judgement.verdict = judged.verdict;
-      judgement.is_suspect = judged.always_slow;
+      judgement.is_suspect = judged.stays_slow;
       double margin = judged.margin;
       if (ratio != nullptr) {
         const JudgedChange& reference = references[with_reference_[index]];
@@ -149,7 +154,7 @@ class ComparedFamily {
         margin = std::min(margin, ratio->margin);
         // The ratio also falls where only the reference got faster, so the figure must bear it out.
         if (is_worse(exact(1 + figure.change.value), exact(1), {rules.threshold})) {
-          judgement.is_suspect = judgement.is_suspect || ratio->always_slow;
+          judgement.is_suspect = judgement.is_suspect || ratio->stays_slow;
           if (ratio->verdict == Verdict::regressed) judgement.verdict = Verdict::regressed;
         }
       }

@@ -18,6 +18,11 @@ inline constexpr auto names_of<Cause> = std::to_array<std::string_view>({"softwa
 // Under `ab`, fewer decide nothing.
 inline constexpr std::size_t fewest_pairs = 6;
 
+// The variance, over one launch's, by which the machine moves between a baseline and its gate. In a ratio to
+// the reference most of that cancels.
+inline constexpr double drift_of_a_figure = 1;
+inline constexpr double drift_of_a_ratio = 0.25;
+
 // How the launches came about.
 enum class Design {
   recorded,   // compare: each set on its own
@@ -50,7 +55,8 @@ struct Judgement {
   double least_visible_loss = 0;
   std::size_t base_launches = 0;
   std::size_t fresh_launches = 0;
-  bool is_suspect = false;  // slow in every new launch, by more than the threshold
+  std::string reference;
+  bool is_suspect = false;  // slow by more than the threshold, in the later new launches too
   Verdict verdict = Verdict::inconclusive;
   Cause cause = Cause::unknown;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "utils/error.hpp"
@@ -129,12 +130,32 @@ struct MatchCandidate {
   const RecordedPoint* first = nullptr;
   std::array<ValuesByName, 2> conditions;
   std::set<std::string> reference_versions;
+  std::map<std::string, std::array<std::map<std::string, double>, 2>> references;  // by name, set and launch
+
+  // Of those that every launch has, the one whose ratio to the figure scatters least over the base's
+  // launches.
+  void choose_reference() {
+    if (reference_versions.size() > 1 || reference_versions.contains("")) return;
+    double least = INFINITY;
+    for (const auto& [name, rates] : references) {
+      if (rates[0].size() != matched.base.size() || rates[1].size() != matched.fresh.size()) continue;
+      std::vector<double> ratios;
+      for (const auto& [launch, rate] : rates[0]) ratios.push_back(std::log(matched.base.at(launch) / rate));
+      const double scatter = ratios.size() < 3 ? 0 : standard_deviation(ratios);
+      if (scatter >= least) continue;
+      least = scatter;
+      std::tie(matched.reference, matched.base_reference, matched.fresh_reference) =
+          std::tie(name, rates[0], rates[1]);
+    }
+  }
 
   void add(const RecordedPoint& point, const std::string& launch, bool is_fresh) {
-    const ReferenceRate reference = reference_of(point);
     (is_fresh ? matched.fresh : matched.base)[launch] = point.figure.value;
-    (is_fresh ? matched.fresh_reference : matched.base_reference)[launch] = reference.gb_per_s;
-    reference_versions.insert(reference.version);
+    reference_versions.insert(reference_of(point).version);
+    for (const auto& [name, sampled] : point.secondary) {
+      if (name.starts_with("reference"))
+        references[name][is_fresh ? 1 : 0][launch] = reference_of(point, name).gb_per_s;
+    }
     // Half the distance between a normal distribution's quartiles is 0.6745 of its standard deviation.
     if (!point.figure.samples.empty())
       matched.sample_noise =
@@ -219,12 +240,13 @@ Matching match(const ResultSet& base, const ResultSet& fresh, Allowances allowan
     }
   }
   add_unlike_conditions(candidates, matching.differences);
-  for (auto& [point, first, conditions, versions] : candidates) {
-    if (versions.size() > 1 || versions.contains("")) point.base_reference = point.fresh_reference = {};
+  for (MatchCandidate& candidate : candidates) {
+    candidate.choose_reference();
+    MatchedPoint& point = candidate.matched;
     if (point.base.empty() || point.fresh.empty()) {
       matching.gaps.push_back(
           {fmt::format("{} is missing from {}", point.name(), point.base.empty() ? base.name : fresh.name),
-           first->fields});
+           candidate.first->fields});
     } else {
       matching.points.push_back(std::move(point));
     }

@@ -19,6 +19,7 @@ struct MatchedPoint {
   // Both are empty unless every launch has the same version of the reference.
   std::map<std::string, double> base_reference;
   std::map<std::string, double> fresh_reference;
+  std::string reference = "reference";  // which of them, as a record names it
 
   [[nodiscard]] std::string name() const { return series + ", " + workload.point; }
 };

@@ -100,17 +100,14 @@ NamedValues conditions_of(const RecordedPoint& point) {
   return conditions;
 }
 
-ReferenceRate reference_of(const RecordedPoint& point) {
-  const Sampled* reference = point.find_secondary("reference");
+ReferenceRate reference_of(const RecordedPoint& point, std::string_view name) {
+  const Sampled* reference = point.find_secondary(name);
   if (reference == nullptr) return {};
   ReferenceRate rate{reference->value, first_filled({point.text("reference_version"), "1"})};
-  const std::vector<double> own = values_of(point.figure.samples);
-  const std::vector<double> beside = values_of(reference->samples);
-  if (own.empty() || own.size() != beside.size()) return rate;
-  // Turns the ratio of two medians into the median of the rounds' ratios, in which more of the noise cancels.
-  std::vector<double> ratios(own.size());
-  std::transform(own.begin(), own.end(), beside.begin(), ratios.begin(), std::divides());
-  rate.gb_per_s /= median(ratios) * median(beside) / median(own);
+  // More of the noise cancels in the rounds' ratios than in the ratio of two medians.
+  const std::vector<Draw> ratios = ratios_by_round(point.figure.samples, reference->samples);
+  if (!ratios.empty())
+    rate.gb_per_s = median(values_of(point.figure.samples)) / trimmed_mean(values_of(ratios));
   return rate;
 }
 

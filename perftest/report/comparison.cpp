@@ -198,7 +198,8 @@ Json comparison_json(const ResultSet& base, const ResultSet& fresh, const Compar
     if (one.relative_change && one.reference_change) {
       entry.update({{"relative_change", one.relative_change->value},
                     {"relative_interval", {one.relative_change->low, one.relative_change->high}},
-                    {"reference_change", one.reference_change->value}});
+                    {"reference_change", one.reference_change->value},
+                    {"reference", text_or_null(one.reference)}});
     }
     json[one.whole_series ? "series" : "points"].push_back(std::move(entry));
   }

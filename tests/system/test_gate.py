@@ -390,3 +390,22 @@ def test_a_benchmark_file_holds_one_direction_and_no_range_of_one_launch():
 
     assert written("both") == {"b.json": [["GB/s", 2]], "b-smaller.json": [["ns", pytest.approx(50)]]}
     assert written("both/lat.json") == {"b.json": [["ns", pytest.approx(50)]]}
+
+
+def test_a_point_is_judged_against_the_reference_that_followed_it_best_in_the_baseline():
+    def record_side(folder, loss, has_string=True):
+        for index, machine in enumerate((1, 0.7, 1.2, 0.8, 1.1)):
+            references = {
+                "reference_gb_per_s": 20,
+                "reference_string_gb_per_s": 10 * machine if has_string else None,
+            }
+            made = point(4096, 10 * machine * (1 - loss) * (1 + index / 500), **references)
+            save(f"{folder}/run-{index}/put_float_0.json", [made], launch=f"{folder}{index}")
+
+    record_side("base", 0)
+    record_side("old", 0, has_string=False)
+    record_side("new", 0.1)
+    (judged,) = document("compare", "base", "new", "--relative", status=1)["points"]
+    assert (judged["reference"], judged["change"]) == ("reference_string", pytest.approx(-0.1))
+    (judged,) = document("compare", "old", "new", "--relative")["points"]
+    assert (judged["reference"], judged["verdict"]) == ("reference", "inconclusive")

@@ -138,6 +138,8 @@ TEST(Baseline, FailsOnlyOnWhatStaysSlow) {
   for (int turn = 0; turn < 11; ++turn) simulation.launch(turn >= 5, 0.5, turn >= 5 ? 1 : 0);
   EXPECT_EQ(judge(simulation.matching, {0.05, Design::rechecked}).verdict(), Verdict::regressed);
   simulation.launch(true);
+  EXPECT_EQ(judge(simulation.matching, {0.05, Design::rechecked}).verdict(), Verdict::regressed);
+  simulation.launch(true);
   EXPECT_EQ(judge(simulation.matching, {0.05, Design::rechecked}).verdict(), Verdict::inconclusive);
 }
 

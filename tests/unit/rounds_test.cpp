@@ -177,4 +177,29 @@ TEST(Slots, NoTurnWritesWhereAnotherHasOrWhatMustStayBlank) {
 
 }  // namespace
 
+TEST(Intervals, WidenWhereNeighbouringRoundsAreAlike) {
+  std::vector<Draw> drifting;
+  std::vector<Draw> shuffled;
+  for (std::uint32_t round = 0; round < 15; ++round) {
+    drifting.push_back({100.0 + round, round});
+    shuffled.push_back({100.0 + round * 7 % 15, round});
+  }
+  EXPECT_NEAR(median_of(drifting).margin().value() / median_of(shuffled).margin().value(), 3, 0.2);
+}
+
+TEST(Intervals, OverLaunchesHoldTheMedianOfFiveMore) {
+  std::mt19937 random(1);
+  std::lognormal_distribution<double> launch(0, 0.1);
+  const auto five = [&] {
+    return std::vector{launch(random), launch(random), launch(random), launch(random), launch(random)};
+  };
+  int held = 0;
+  for (int trial = 0; trial < 1000; ++trial) {
+    const Interval interval = interval_over_launches(five()).value();
+    const double later = median(five());
+    held += interval.low <= later && later <= interval.high ? 1 : 0;
+  }
+  EXPECT_NEAR(held, 950, 25);
+}
+
 }  // namespace xferbench
