@@ -109,6 +109,7 @@ class Point:
     turn: int = 0
     flows: tuple[Flow, ...] = ()  # and `value` is their total
     probe: Probe | None = None
+    launches: int = 0  # where it is their median, and its interval is over them
     figures: tuple[tuple[str, Estimate], ...] = ()  # all but `value`, by their keys in the record
 
 

@@ -68,6 +68,8 @@ def intervals_text(points: Sequence[Point], drawn_as: str) -> str:
     known = sum(point.interval is not None for point in points)
     if not known:
         return "no intervals are recorded, so differences may be noise"
+    if launches := max(point.launches for point in points):
+        return f"medians of {launches} launches; {drawn_as} hold the median of five more, at 95%"
     return f"{drawn_as} are 95% intervals{'' if known == len(points) else ', where one is recorded'}"
 
 

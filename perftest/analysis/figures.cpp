@@ -100,6 +100,11 @@ Json slowest_pe(const RecordedPoint& point) {
   return is_test(point, "distribute") ? Json(slowest_flow(point).pe()) : Json();
 }
 
+double uncertainty_of(const Figure& figure, const std::vector<Draw>& samples) {
+  const std::optional<double> margin = figure.margin();
+  return margin ? *margin : samples.empty() ? 0 : relative_spread(values_of(samples));
+}
+
 void add_intervals(Entry& entry) {
   const auto add = [](Sampled& sampled) {
     if (!sampled.samples.empty())
@@ -134,7 +139,7 @@ bool has_runaway_flow(const RecordedPoint& point) {
 
 void add_marks(RecordedPoint& point) {
   const auto mark = [&](bool applies, std::string_view keyword, std::string_view explanation) {
-    if (applies) point.warnings.push_back(warning(keyword, explanation));
+    if (applies && !point.has_mark(keyword)) point.warnings.push_back(warning(keyword, explanation));
   };
   mark(is_noisy(point.figure, point.figure.samples), noisy_mark,
        "the figure is uncertain by over 5%; set --precision, or quieten the machine");
@@ -142,7 +147,7 @@ void add_marks(RecordedPoint& point) {
        "the samples gather at two levels, and the figure is whichever prevailed");
   mark(4 * point.count("late_samples") > point.figure.samples.size(), "late",
        "cores kept missing the common start, so the figure is too slow; free their CPUs");
-  mark(!point.has_mark(small_arena_mark) && has_runaway_flow(point), small_arena_mark,
+  mark(has_runaway_flow(point), small_arena_mark,
        "a flow far outruns the others of its PE, so caches may help it; raise --arena-size");
 
   const Json& timer = member(point.launch->machine, "timer");
@@ -197,8 +202,26 @@ void derive_figures(RecordedPoint& point, FieldRoles& roles) {
   add_marks(point);
 }
 
-bool is_noisy(const Figure& figure, const std::vector<Draw>& samples) {
-  return figure.margin().value_or(relative_spread(values_of(samples))) > 0.05;
+bool is_noisy(const Figure& figure, const std::vector<Draw>& samples, double limit) {
+  return uncertainty_of(figure, samples) > limit;
+}
+
+double noise_limit(const Record& record) {
+  constexpr std::size_t fewest_points = 4;
+  std::vector<double> shares;
+  for (const RecordedPoint& point : record.points) {
+    if (point.ok()) shares.push_back(uncertainty_of(point.figure, point.figure.samples));
+  }
+  return shares.size() < fewest_points || median(shares) <= noisy_share ? noisy_share : 2 * median(shares);
+}
+
+Record with_standing_out_marks(Record record) {
+  const double limit = noise_limit(record);
+  for (RecordedPoint& point : record.points) {
+    if (point.ok() && !is_noisy(point.figure, point.figure.samples, limit))
+      std::erase_if(point.warnings, [](const Warning& one) { return one.mark == noisy_mark; });
+  }
+  return record;
 }
 
 std::optional<Figure> figure_at(const Entry& entry, const std::string& key) {

@@ -23,7 +23,13 @@ std::span<const DerivedFigure> derived_figures();
 void derive_figures(RecordedPoint& point, FieldRoles& roles);
 
 // Whether a figure is too uncertain to pass without a mark.
-bool is_noisy(const Figure& figure, const std::vector<Draw>& samples);
+inline constexpr double noisy_share = 0.05;
+bool is_noisy(const Figure& figure, const std::vector<Draw>& samples, double limit = noisy_share);
+
+// A mark on most points says nothing. So where most are noisy, a point is shown as such only from twice the
+// usual.
+double noise_limit(const Record& record);
+Record with_standing_out_marks(Record record);
 
 // A figure that is kept as KEY and KEY_interval.
 std::optional<Figure> figure_at(const Entry& entry, const std::string& key);

@@ -162,7 +162,8 @@ OptionGroup method_options(Request& request, std::span<const Kernel> kernels) {
           options.sampling.point_seconds = parse_decimal(values[0], 1e-6, 86400);
         }},
        {"--precision", "PERCENT",
-        "Add rounds until every 95% interval is within ± this, or --max-time is spent.",
+        "Add rounds until every 95% interval is within ± this, or --max-time is spent. With --repeat, add "
+        "launches until they could show a loss of this.",
         [&](const Values& values) {
           const std::string_view text = trim(values[0]);
           options.sampling.precision =
@@ -308,7 +309,8 @@ OptionGroup repeat_options(Request& request) {
        {"--baseline", "DIR",
         "After measuring, judge against the launches in DIR, and measure suspects again.",
         [&](const Values& values) { request.baseline = parse_path(values[0]); }},
-       {"--recheck-time", "SECONDS", "The pauses between those launches, added up. Default: 20.",
+       {"--recheck-time", "SECONDS",
+        "How long to go on measuring points that are slow or undecided. Default: 20.",
         [&](const Values& values) { request.recheck_seconds = parse_decimal(values[0], 0, 86400); }}});
   return group;
 }

@@ -14,15 +14,19 @@
 namespace xferbench {
 namespace {
 
-// The workloads that were slow in every new launch so far, alone or as a series.
-std::vector<std::size_t> suspects_in(const Comparison& comparison) {
-  std::set<std::string> slow_series;
+// The workloads that are slow so far, or with `undecided` also those that cannot be told, alone or as a
+// series.
+std::vector<std::size_t> suspects_in(const Comparison& comparison, bool undecided) {
+  const auto is_wanted = [&](const Judgement& one) {
+    return one.is_suspect || (undecided && one.verdict == Verdict::inconclusive);
+  };
+  std::set<std::string> whole_series;
   for (const Judgement& one : comparison.judgements) {
-    if (one.whole_series && one.is_suspect) slow_series.insert(one.series);
+    if (one.whole_series && is_wanted(one)) whole_series.insert(one.series);
   }
   std::set<std::size_t> suspects;
   for (const Judgement& one : comparison.judgements) {
-    if (!one.whole_series && (one.is_suspect || slow_series.contains(one.series)))
+    if (!one.whole_series && (is_wanted(one) || whole_series.contains(one.series)))
       suspects.insert(fingerprint(one.workload));
   }
   return {suspects.begin(), suspects.end()};
@@ -32,8 +36,8 @@ class LaunchSequence {
  public:
   using Start = std::function<ExitStatus(const Assignment&, Console&)>;
 
-  LaunchSequence(const Request& request, const Invocation& invocation, Start start)
-      : request_(request), start_(std::move(start)), console_(invocation.console) {
+  LaunchSequence(const Request& request, const View& view, const Invocation& invocation, Start start)
+      : request_(request), view_(view), start_(std::move(start)), console_(invocation.console) {
     if (request.gate.relative && !request.baseline)
       refuse("--relative is a way of judging, and there is nothing to judge against.\nAdd --baseline DIR.");
     if (!request.baseline && (request.gate.junit_file || request.gate.markdown_file)) {
@@ -58,19 +62,23 @@ class LaunchSequence {
   ExitStatus run() {
     if (!lock_.is_open()) lock_ = lock_folder(folder_);
     ExitStatus status = ExitStatus::done;
-    for (std::uint64_t run = 1; run <= request_.repeats && goes_on(status); ++run) {
+    const std::uint64_t start_ns = monotonic_ns();
+    std::uint64_t run = 1;
+    for (; goes_on(status) && (run <= request_.repeats || wants_more_launches(start_ns)); ++run) {
       if (request_.repeats > 1 && !request_.json)
-        console_.print(fmt::format("{}Launch {} of {}\n", run > 1 ? "\n" : "", run, request_.repeats));
+        console_.print(fmt::format(
+            "{}Launch {}{}\n", run > 1 ? "\n" : "", run,
+            run > request_.repeats ? ", for --precision" : fmt::format(" of {}", request_.repeats)));
       status = worse(status,
                      launch({next_launch(request_.repeats > 1 ? LaunchRole::repeat : LaunchRole::measurement),
                              run_folder(run), request_.json}));
     }
-    if (request_.repeats > 1 && fs::exists(run_folder(request_.repeats + 1))) {
+    if (request_.repeats > 1 && fs::exists(run_folder(std::max(run, request_.repeats + 1)))) {
       console_.note(fmt::format(
           "{} is from an earlier command; readers leave out the series that this one has replaced.",
-          printable(run_folder(request_.repeats + 1).string())));
+          printable(run_folder(std::max(run, request_.repeats + 1)).string())));
     }
-    if (!request_.json) console_.print(repeats_text(fresh_, request_.verbose));
+    if (launches_of(fresh_).size() > 1 && request_.repeats > 1) sum_up_repeats();
     const std::vector<std::string> reported = launch_ids_;
     if (goes_on(status) && request_.baseline) status = judge_against_baseline();
     const bool measured_all = goes_on(status) || judged_;
@@ -94,6 +102,28 @@ class LaunchSequence {
   }
   static ExitStatus worse(ExitStatus first, ExitStatus second) {
     return goes_on(first) && second != ExitStatus::done ? second : first;
+  }
+
+  [[nodiscard]] bool wants_more_launches(std::uint64_t start_ns) const {
+    const SamplingOptions& sampling = request_.options.sampling;
+    return request_.repeats > 1 && sampling.precision && !fresh_.records.empty() &&
+           seconds_since(start_ns) < sampling.max_seconds.value_or(default_max_seconds) &&
+           visible_loss(fresh_).value_or(VisibleLoss{}).least() > *sampling.precision;
+  }
+
+  void sum_up_repeats() {
+    // Each launch of a command with a verdict has its own.
+    if (view_.suspects == nullptr) {
+      const RepeatSummary summary = summarise_repeats(fresh_, view_, request_.verbose);
+      if (summary.document.size() < input_limit_bytes)
+        PendingFile(folder_ / repeats_file, summary.document).commit();
+      if (!request_.json) console_.print(summary.text);
+    }
+    if (request_.json || request_.baseline) return;
+    const std::optional<VisibleLoss> loss = visible_loss(fresh_);
+    console_.print(sections_text(
+        {{.notes = {loss ? loss->text(request_.gate.threshold)
+                         : "It takes five launches to tell what loss they could show as a baseline."}}}));
   }
 
   [[nodiscard]] Launch next_launch(LaunchRole role) const {
@@ -151,15 +181,19 @@ class LaunchSequence {
     // An environment variable holds 128 KiB. Past this, measuring everything again costs little more.
     constexpr std::size_t most_named = 4000;
     Comparison comparison = judge_now();
+    const std::uint64_t start_ns = monotonic_ns();
     for (int recheck = 1; recheck <= most_rechecks; ++recheck) {
-      std::vector<std::size_t> suspects = suspects_in(comparison);
-      if (suspects.empty()) break;
-      console_.note(fmt::format("measuring {} again ({} of up to {}).", count_of(suspects.size(), "suspect"),
+      // What is slow gets half of the launches, however long they take.
+      const bool has_time = seconds_since(start_ns) < request_.recheck_seconds;
+      std::vector<std::size_t> suspects = suspects_in(comparison, has_time);
+      if (suspects.empty() || (!has_time && recheck > most_rechecks / 2)) break;
+      console_.note(fmt::format("measuring {} again ({} of up to {}).", count_of(suspects.size(), "point"),
                                 recheck, most_rechecks));
-      // The pauses grow, so that a short disturbance clears quickly and a long one is outlasted.
-      const double pause_seconds =
-          request_.recheck_seconds * recheck * 2 / (most_rechecks * (most_rechecks + 1));
-      for (const std::uint64_t start_ns = monotonic_ns(); seconds_since(start_ns) < pause_seconds;) {
+      // The gaps grow, so that a short disturbance clears quickly and a long one is outlasted.
+      const double due_seconds =
+          request_.recheck_seconds * recheck * (recheck + 1) / (most_rechecks * (most_rechecks + 1));
+      const bool pauses = !suspects_in(comparison, false).empty() && !fresh_.records.front().is_modelled();
+      while (pauses && seconds_since(start_ns) < due_seconds) {
         if (const auto stop = stop_requested()) return *stop;
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
       }
@@ -185,6 +219,7 @@ class LaunchSequence {
   }
 
   const Request& request_;
+  const View& view_;
   Start start_;
   Console& console_;
   fs::path folder_;
@@ -201,10 +236,10 @@ class LaunchSequence {
 
 }  // namespace
 
-ExitStatus run_launches(const Request& request, const Invocation& invocation,
+ExitStatus run_launches(const Request& request, const View& view, const Invocation& invocation,
                         const std::function<void(const fs::path&)>& check_folder,
                         const std::function<ExitStatus(const Assignment&, Console&)>& start) {
-  LaunchSequence launches(request, invocation, start);
+  LaunchSequence launches(request, view, invocation, start);
   check_folder(launches.run_folder(1));
   return launches.run();
 }

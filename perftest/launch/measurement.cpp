@@ -54,7 +54,7 @@ Plan plan_without_mpi(const Measurement& measurement, const Request& request, in
   }
   if (!request.launch.hosts.empty()) spread_over(request.launch.hosts, cluster);
   cluster.mpi_serves_threads = request.launch.threads != MpiThreads::funneled;
-  Plan plan = measurement.plan(request.options, std::move(cluster), measurement.kernels);
+  Plan plan = measurement.plan(options_of_a_launch(request), std::move(cluster), measurement.kernels);
   require_readable_records(plan);
   return plan;
 }
@@ -79,10 +79,9 @@ ExitStatus run_on_model(const Measurement& measurement, Request request, const I
     return measure_plan(*invocation.model->make_executor(plan), plan, request.resume, &reporter);
   };
   if (request.dry_run) return start({Launch::starting_now()}, invocation.console);
-  request.recheck_seconds = 0;
   require_analysis(request.analysis);
   return run_launches(
-      request, invocation, [](const fs::path&) {}, start);
+      request, measurement.view, invocation, [](const fs::path&) {}, start);
 }
 
 ExitStatus run_in_users_job(const Measurement& measurement, const Request& request, const JobRank& job,
@@ -148,7 +147,8 @@ ExitStatus run_request(const Measurement& measurement, const Request& asked,
   const Plan plan = is_local ? plan_without_mpi(measurement, request, pes) : Plan{};
   require_analysis(request.analysis);
   return run_launches(
-      request, invocation, [&](const fs::path& folder) { static_cast<void>(OutputFolder(folder, plan)); },
+      request, measurement.view, invocation,
+      [&](const fs::path& folder) { static_cast<void>(OutputFolder(folder, plan)); },
       [&](const Assignment& assignment, Console& console) {
         return launch_pes(request, assignment, invocation.arguments, console);
       });

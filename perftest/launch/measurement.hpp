@@ -37,7 +37,7 @@ ExitStatus run_as_pe(const Measurement& measurement, Request request, const Assi
 
 // All the launches of one measuring command: its repeats, its rechecks against a baseline, and its reports.
 // `check_folder` refuses a folder that a launch could not save into, and `start` runs one launch.
-ExitStatus run_launches(const Request& request, const Invocation& invocation,
+ExitStatus run_launches(const Request& request, const View& view, const Invocation& invocation,
                         const std::function<void(const fs::path&)>& check_folder,
                         const std::function<ExitStatus(const Assignment&, Console&)>& start);
 

@@ -131,7 +131,7 @@ ExitStatus run_as_pe(const Measurement& measurement, Request request, const Assi
     FileDescriptor lock;
     std::unique_ptr<Reporter> reporter;
     world.agree([&] {
-      plan = measurement.plan(request.options, std::move(cluster), measurement.kernels);
+      plan = measurement.plan(options_of_a_launch(request), std::move(cluster), measurement.kernels);
       if (!assignment.only.empty()) keep_suspects(assignment.only, measurement.kind, plan);
       if (world.rank() != 0) return;
       require_readable_records(plan);

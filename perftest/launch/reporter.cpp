@@ -21,13 +21,14 @@ namespace {
 
 constexpr std::uint64_t ns_between_saves = 1'000'000'000;
 
-bool has_figures(const fs::path& file) {
+// Absent if there is none that can be read.
+std::optional<Record> record_with_figures(const fs::path& file) {
   try {
-    const Record record = read_record(file);
-    return std::any_of(record.points.begin(), record.points.end(),
-                       [](const RecordedPoint& point) { return point.ok(); });
+    Record record = read_record(file);
+    if (std::ranges::any_of(record.points, &RecordedPoint::ok)) return record;
+    return std::nullopt;
   } catch (const Error&) {
-    return false;
+    return std::nullopt;
   }
 }
 
@@ -46,7 +47,7 @@ Reporter::Reporter(Record started, const Plan& plan, View view, const fs::path& 
   if (view_.known) record_.head.update(view_.known(plan));
   if (as_json) {
     document_ = record_;
-  } else {
+  } else if (!is_pooled_later() || record_.launch->id == record_.launch->command_id) {
     console.print(header_text(record_.kind, plan, view_.header(plan, verbose)));
   }
   for (const std::string& note : plan.notes) console.note(note);
@@ -65,6 +66,8 @@ EarlierWork Reporter::begin_stage(const Stage& stage, bool resume) {
       if (planned.status == Status::skipped && point->placement->is_optional)
         console_.note(fmt::format("skipped: {}.", planned.reason));
     }
+    if (!resume && record_.launch->role == LaunchRole::measurement && !document_)
+      state.replaced = record_with_figures(folder_.record_file(series));
     if (!resume) continue;
     state.earlier =
         read_earlier_series(folder_.record_file(series), std::span(points_).subspan(state.start), plan_);
@@ -157,6 +160,7 @@ void Reporter::save(SeriesState& state, const Json& conclusions, bool is_last) {
   record.head.update(conclusions);
   Record shown = carry_over(state.earlier, view_.csv_axes, record);
   if (is_last) {
+    if (state.replaced) distance_.add(*state.replaced, record);
     ++series_saved_;
     points_carried_ += record.points.size() - own;
     points_only_in_json_ += record.points.size() - shown.points.size();
@@ -202,10 +206,10 @@ void Reporter::end_stage(double seconds) {
   seconds_ = seconds;
   enter_outcomes();
   Record record = record_of(0, points_.size());
-  const Conclusions conclusions = record.points.empty() ? Conclusions() : view_.conclude(record, verbose_);
-  Json keys{{"findings", Json::array()}};
-  for (const Finding& finding : conclusions.findings) keys["findings"].push_back(finding.message);
-  keys.update(conclusions.keys);
+  const Conclusions conclusions = conclusions_of(record, view_, verbose_);
+  Json keys = keys_of(conclusions);
+  has_told_of_noise_ =
+      std::ranges::count(conclusions.findings, noisy_mark, &Finding::keyword) > 0 || is_pooled_later();
   if (plan_.cluster.is_modelled) keys["modelled_seconds"] = seconds;
   const bool has_measured =
       std::any_of(series_.begin(), series_.end(), [](const SeriesState& one) { return one.is_measured; });
@@ -220,7 +224,7 @@ void Reporter::end_stage(double seconds) {
     const bool is_kept = has_measured && count_of_status(Status::ok) > 0;
     if (!state.is_measured && !is_kept) {
       if (count_of_status(Status::skipped) < std::ssize(own)) continue;
-      if (has_figures(folder_.record_file(*state.series))) {
+      if (record_with_figures(folder_.record_file(*state.series))) {
         console_.note(
             fmt::format("nothing of {} could be measured, so its files are still those of an earlier launch.",
                         state.series->path()));
@@ -239,7 +243,7 @@ void Reporter::end_stage(double seconds) {
   }
   if (document_) {
     add_to_document(std::move(record), keys);
-  } else {
+  } else if (!is_pooled_later()) {
     console_.print(conclusions_text(conclusions));
   }
   points_.clear();
@@ -293,6 +297,7 @@ ExitStatus Reporter::finish() {
                                format_duration(seconds_), join(counts, ", "),
                                count_of(series_saved_, "CSV and JSON pair"),
                                printable(fs::absolute(folder_.path()).lexically_normal().string())));
+    if (const std::string distance = distance_.text(); !distance.empty()) console_.print(distance + "\n");
   }
   note_what_was_resumed();
   if (points_on_small_pages_ > 0)
@@ -304,8 +309,10 @@ ExitStatus Reporter::finish() {
     console_.note(
         fmt::format("the results that these replace are kept in {}.",
                     printable((kept.size() == 1 ? *kept.begin() : kept.begin()->parent_path()).string())));
-  for (const auto& [warning, count] : by_warning_)
-    console_.note(fmt::format("{} ({}).", warning, count_of(count, "point")));
+  for (const auto& [warning, count] : by_warning_) {
+    if (!has_told_of_noise_ || !warning.starts_with(noisy_mark))
+      console_.note(fmt::format("{} ({}).", warning, count_of(count, "point")));
+  }
   if (by_status_.contains(Status::failed)) return ExitStatus::failed;
   if (points_saved_ < plan_.point_count()) return ExitStatus::done;
   if (!by_status_.contains(Status::ok)) {

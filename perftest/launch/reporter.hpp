@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "perftest/analysis/drift.hpp"
 #include "perftest/measure/measurer.hpp"
 #include "perftest/record/output_folder.hpp"
 #include "perftest/record/resume.hpp"
@@ -47,8 +48,13 @@ class Reporter final : public ResultSink {
     EarlierSeries earlier;
     bool is_measured = false;  // in this launch
     bool is_saved = true;
+    std::optional<Record> replaced = {};
   };
 
+  // The launcher then prints one summary over all its launches. A verdict is of one launch.
+  [[nodiscard]] bool is_pooled_later() const {
+    return record_.launch->role == LaunchRole::repeat && !verbose_ && view_.suspects == nullptr;
+  }
   SeriesState& series_of(std::size_t index);
   void tell_of(const PointOutcome& outcome);
   void enter_outcomes();
@@ -65,7 +71,9 @@ class Reporter final : public ResultSink {
   OutputFolder folder_;
   std::optional<Record> document_;  // under --json: all stages so far
   Progress progress_;
+  DistanceFromEarlier distance_;
   double seconds_ = 0;
+  bool has_told_of_noise_ = false;
 
   std::recursive_mutex guard_;  // for the six below, and for saving
   Record record_;               // without points

@@ -49,6 +49,14 @@ struct Request {
   std::vector<std::string> notes;
 };
 
+// Under --repeat, --precision adds launches and not rounds.
+inline Options options_of_a_launch(const Request& request) {
+  Options options = request.options;
+  if (request.repeats > 1 && options.sampling.precision)
+    options.sampling.precision = options.sampling.max_seconds = std::nullopt;
+  return options;
+}
+
 // A machine that exists only as a description. Its launches run in this process, and tests bring one.
 struct ModelledMachine {
   fs::path topology_file;

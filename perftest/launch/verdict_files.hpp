@@ -11,7 +11,7 @@
 // What the commands that judge share: their options, and the files of their verdicts.
 namespace xferbench {
 
-inline constexpr int most_rechecks = 6;
+inline constexpr int most_rechecks = 12;
 
 struct GateOptions {
   double threshold = 0.05;

@@ -61,4 +61,11 @@ Table::Cell figure_cell(const RecordedPoint& point) {
   return point.ok() ? Table::Cell(point.figure) : "-";
 }
 
+Json keys_of(const Conclusions& conclusions) {
+  Json keys{{"findings", Json::array()}};
+  for (const Finding& finding : conclusions.findings) keys["findings"].push_back(finding.message);
+  keys.update(conclusions.keys);
+  return keys;
+}
+
 }  // namespace xferbench

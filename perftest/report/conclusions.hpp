@@ -30,6 +30,9 @@ struct Conclusions {
   std::map<std::string, Json> keys_by_series;
 };
 
+// What a record holds of them.
+Json keys_of(const Conclusions& conclusions);
+
 std::string sections_text(const std::vector<Section>& sections);
 // The sections, and the findings under them.
 std::string conclusions_text(const Conclusions& conclusions);

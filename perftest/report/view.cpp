@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include "perftest/analysis/drift.hpp"
+#include "perftest/analysis/figures.hpp"
 #include "perftest/plan/caveats.hpp"
 #include "perftest/plan/memory_choice.hpp"
 #include "perftest/plan/pacing.hpp"
@@ -88,7 +90,8 @@ std::vector<std::pair<std::string, std::string>> transfer_facts(const Plan& plan
   const Point& first = *plan.series.front().points.front();
   rows.emplace_back(
       first.unit().name,
-      first.is_latency() ? "of one completed transfer, less the timer's cost; this PE's side is always hot"
+      first.is_latency()      ? "of one completed transfer, less the timer's cost. This PE's side "
+                                "is always hot; cold, the peer's is a random line, which nothing has prefetched"
       : !first.is_bandwidth() ? "to start one transfer, of 64 in a row; their completion is not timed"
                               : "10^9 bytes of payload a second, counted once and one way");
   return rows;
@@ -210,6 +213,19 @@ void report_dry_run(Record started, const Plan& plan, const View& view, bool ver
       "{}\nIt would take {} {}, at an assumed 10 GB/s a core.\nThis is a dry run: nothing was measured or "
       "written.\n",
       sections_text(sections), plan.sampling.precision ? "up to" : "about", format_duration(seconds)));
+}
+
+Conclusions conclusions_of(const Record& record, const View& view, bool verbose) {
+  if (record.points.empty()) return {};
+  Conclusions found = view.conclude(with_standing_out_marks(record), verbose);
+  if (found.sections_have_findings) return found;
+  if (const double limit = noise_limit(record); limit > noisy_share)
+    found.findings.push_back(remark(
+        std::string(noisy_mark), fmt::format("This run is noisy: a usual point is uncertain by {:.0f}%. Only "
+                                             "those beyond {:.0f}% are marked. --precision narrows them.",
+                                             100 * limit / 2, 100 * limit)));
+  if (!record.head.contains("pooled_launches")) append_all(found.findings, drift_findings(record));
+  return found;
 }
 
 }  // namespace xferbench

@@ -36,6 +36,9 @@ struct View {
   std::vector<std::size_t> (*suspects)(const Record& record) = nullptr;
 };
 
+// The view's, and what is said of every kind of record.
+Conclusions conclusions_of(const Record& record, const View& view, bool verbose);
+
 // For a plan whose points are all transfers.
 std::vector<std::pair<std::string, std::string>> transfer_facts(const Plan& plan);
 

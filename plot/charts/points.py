@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,11 +13,20 @@ from plot.wording import count_of, figure_text, intervals_text, joined, margin_t
 Labelled = Sequence[tuple[str, Sequence[Point]]]
 
 
-def line_of(label: str, points: Sequence[Point], x: Sequence[float], rank: float = 0) -> Line:
+def noisiest(points: Sequence[Point]) -> list[int]:
+    """The noisy ones. Where most are, only those whose intervals are over twice the usual."""
     noisy = [index for index, point in enumerate(points) if NOISY in point.marks]
-    return Line(
-        label, x, [point.value for point in points], [point.interval for point in points], rank, noisy
-    )
+    if 2 * len(noisy) <= len(points):
+        return noisy
+    widths = [
+        (point.interval[1] - point.interval[0]) / point.value if point.interval else 0 for point in points
+    ]
+    return [index for index in noisy if widths[index] > 2 * statistics.median(widths)]
+
+
+def line_of(label: str, points: Sequence[Point], x: Sequence[float], rank: float = 0) -> Line:
+    values, intervals = [point.value for point in points], [point.interval for point in points]
+    return Line(label, x, values, intervals, rank, noisiest(points))
 
 
 def size_line(label: str, points: Sequence[Point], rank: float = 0) -> Line:
@@ -34,12 +44,13 @@ def both_lines(label: str, points: Sequence[Point]) -> Line:
 
 
 def line_notes(points: Sequence[Point]) -> str:
-    hollow = "hollow points are noisy" if any(NOISY in point.marks for point in points) else ""
+    hollow = "the noisiest are hollow" if any(NOISY in point.marks for point in points) else ""
     return joined(intervals_text(points, "bands"), marks_text(points), hollow)
 
 
 def caption(point: Point) -> str:
-    parts = (figure_text(point.value), margin_text(point.value, point.interval), ", ".join(point.marks))
+    marks = ", ".join(mark for mark in point.marks if mark != NOISY or not point.interval)
+    parts = (figure_text(point.value), margin_text(point.value, point.interval), marks)
     return "  ".join(filter(None, parts))
 
 

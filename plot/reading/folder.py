@@ -19,6 +19,7 @@ from plot.reading.text import read_text
 from plot.wording import UNPROVEN_SDMA, count_of
 
 TEST_ORDER = ("put", "bi_put", "get", "bi_get")
+POOLED = "repeats.pooled"
 JSON_LINES = re.compile(r'\{"(launch|file|name)":".*\}\r?\n\{')
 
 
@@ -39,6 +40,7 @@ class Content:
     series: list[Series] = field(default_factory=list)
     comparison: Comparison | None = None
     archive_verdict: ArchiveVerdict | None = None
+    pooled_launches: tuple[str, ...] = ()  # of a --repeat, where it stands for those
 
     @property
     def launch_ids(self) -> set[str]:
@@ -46,7 +48,7 @@ class Content:
 
 
 def content_of(path: Path, name: PurePath, program: Program) -> Content:
-    if path.suffix.lower() != ".json":
+    if path.suffix.lower() != ".json" and path.name != POOLED:
         try:
             text = read_text(path)
         except InputError as error:
@@ -68,7 +70,7 @@ def content_of(path: Path, name: PurePath, program: Program) -> Content:
         return Content(path, archive_verdict=archive_verdict_from(record, name))
     if not record.has("fields"):
         program.complete(record, path)
-    return Content(path, series_from_record(record, name))
+    return Content(path, series_from_record(record, name), pooled_launches=record.texts("pooled_launches"))
 
 
 def try_file(
@@ -91,7 +93,7 @@ def read_result(
 ) -> Content | None:
     """A CSV stands for the record beside it."""
     name, record = PurePath(os.path.relpath(path, root)), path.parent / f"{path.stem}.json"
-    has_record = record != path and path.is_file() and record.is_file()
+    has_record = record != path and path.name != POOLED and path.is_file() and record.is_file()
     if has_record and (content := try_file(record, name, reading, program, must_be_ours=False)):
         return content
     must_be_ours = is_named or (path.suffix.lower() != ".json" and is_named_as_ours(name))
@@ -151,6 +153,7 @@ def result_files(folder: Path) -> list[Path]:
         paths = [Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$"))]
         tables = [path for path in paths if path.suffix.lower() in (".csv", ".tsv")]
         stems = {path.stem for path in tables}
+        files += [path for path in paths if path.name == POOLED]
         files += tables + [
             path for path in paths if path.suffix.lower() == ".json" and path.stem not in stems
         ]
@@ -162,6 +165,25 @@ def tell_apart(series: Sequence[Series]) -> None:
     for same in grouped(series, Series.identity).values():
         for one in same if len(same) > 1 else ():
             one.axes["source"] = one.name
+
+
+def pool_repeats(
+    contents: dict[Path, Content], summaries: Sequence[Content], launch_ids: Sequence[str]
+) -> None:
+    """Puts each summary in the place of its launches, if all of them are to be drawn."""
+    for summary in summaries:
+        wanted = set(summary.pooled_launches)
+        own = [
+            one
+            for one in contents.values()
+            if one.launch_ids & wanted and summary.path.parent in one.path.parents
+        ]
+        points = sum(len(series.points) + len(series.gaps) for one in own for series in one.series)
+        pooled = sum(len(series.points) + len(series.gaps) for series in summary.series)
+        if points == pooled * len(wanted) and wanted <= set(launch_ids or wanted):
+            for one in own:
+                del contents[one.path]
+            contents[summary.path] = summary
 
 
 def read_files(
@@ -176,12 +198,16 @@ def read_files(
         if content := read_result(path, root, reading, program, is_named=path in asked):
             contents[content.path] = content
             asked.update([content.path] if path in asked else [])
+    summaries = [
+        contents.pop(path) for path, one in [*contents.items()] if one.pooled_launches and path not in asked
+    ]
     stale = [] if launch_ids or not found else stale_among([*contents.values()], program, reading)
     stale = [path for path in stale if path not in asked]
     if stale:
         reading.notes.append(stale_note(stale))
     for path in stale:
         del contents[path]
+    pool_repeats(contents, summaries, launch_ids)
     reading.series = [series for one in contents.values() for series in one.series]
     reading.comparisons = [one.comparison for one in contents.values() if one.comparison]
     reading.archive_verdicts = [

@@ -49,9 +49,9 @@ def waiting_of(fields: Fields) -> Waiting:
     )
 
 
-def curve_of(fields: Fields, marks: tuple[str, ...]) -> Curve:
+def curve_of(fields: Fields, marks: tuple[str, ...], launches: int) -> Curve:
     ub_kib = fields.whole("ub_kib") if fields.has("ub_kib") else None
-    like = Point(1, 1, 0, ub_kib or 0, marks=marks)
+    like = Point(1, 1, 0, ub_kib or 0, marks=marks, launches=launches)
     peak = peak_of(fields.child("peak"), like)
     saturations = {
         one.whole("size_bytes"): Saturation(one.whole("blocks", default=0) or None, one.flag("rising"))
@@ -77,10 +77,11 @@ def subject_of(curve: Fields, axes: Collection[str]) -> tuple[tuple[str, str], .
 def attach_curves(curves: Sequence[Fields], series: Sequence[Series]) -> None:
     """Gives each series a curve for each UB size that has an effect, unless it is unclear which are its own."""
     marks = (UNVERIFIED,) if any(UNVERIFIED in point.marks for one in series for point in one.points) else ()
+    launches = max((point.launches for one in series for point in one.points), default=0)
     axes = series[0].axes if len(series) > 1 else {}
     by_subject = {}
     for subject, same in grouped(curves, lambda curve: subject_of(curve, axes)).items():
-        own = [curve_of(curve, marks) for curve in same]
+        own = [curve_of(curve, marks, launches) for curve in same]
         by_subject[subject] = own if len({curve.ub_kib for curve in own}) == len(own) else []
     for named in grouped(by_subject, lambda subject: tuple(dict(subject))):
         for one in series:

@@ -224,13 +224,17 @@ def series_of_kind(record: Fields, name: PurePath, kind: str, points: Sequence[F
     groups = grouped(points, lambda point: (point.text("metric", "bw"), *map(point.label, keys)))
     found = []
     names_fanout = varies(points, "fanout")
+    launches = len(record.texts("pooled_launches"))
     for (metric, *values), group in groups.items():
         axes = {**dict(zip(keys, values)), "test": group[0].text("test"), **origin}
-        series = Series(str(name.with_suffix("")), kind, metric, axes, [], launch, node_kinds, findings)
+        stem = "_".join((name.stem, *filter(None, values))) if launches else name.stem
+        series = Series(
+            str(name.with_name(stem.replace("/", "_"))), kind, metric, axes, [], launch, node_kinds, findings
+        )
         series.no_effect = group[0].texts("no_effect")
         for fields in group:
             if fields.text("status") == "ok":
-                series.points.append(point_of(fields, record, kind, names_fanout))
+                series.points.append(replace(point_of(fields, record, kind, names_fanout), launches=launches))
             else:
                 series.gaps.append(f"{fields.text('status')}: {fields.text('reason', 'not measured')}")
         found.append(series)

@@ -56,7 +56,7 @@ def assert_readers_agree():
         row["launch"] for row in rows
     }
     drawn = read_files(result_files(Path("out")), Path("out")).series
-    assert sum(len(series.points) for series in drawn) == len(rows)
+    assert sum(point.launches or 1 for series in drawn for point in series.points) == len(rows)
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])

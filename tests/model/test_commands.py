@@ -183,3 +183,27 @@ def test_no_verdict_mixes_modelled_and_measured_records():
     path.write_text(json.dumps(record))
     for words in (["compare", "all/modelled", "all/measured"], ["history", "all"], ["fleet", "all"]):
         assert_refused(xferbench(*words, status=2), "modelled")
+
+
+def test_precision_adds_launches_to_a_baseline_that_is_too_noisy():
+    words = ["-b", 1, "-e", 20, "--repeat", 2, "--precision", "20%"]
+    modelled("skylake", *words, "-o", "quiet", noise=0.001)
+    printed = modelled("skylake", *words, "-o", "noisy", noise=0.3).stdout
+    assert len([*Path("quiet").glob("run-*")]) == 5 < len([*Path("noisy").glob("run-*")])
+    assert int(re.findall(r"a loss of\s+(\d+)%", printed)[-1]) <= 20
+
+
+def test_a_gate_that_cannot_tell_measures_on():
+    words = ["-b", 1, "-e", 20]
+    modelled("skylake", *words, "--repeat", 3, "-o", "base", noise=0.3)
+    verdict = modelled_record("skylake", *words, "--baseline", "base", noise=0.3, core_gb_per_s=13)[
+        "comparison"
+    ]
+    assert verdict["verdict"] != "inconclusive" or verdict["points"][0]["launches"] == [3, 13]
+    assert verdict["points"][0]["launches"][1] > 1
+
+
+def test_noise_is_told_once_and_marks_only_what_stands_out():
+    result = modelled("skylake", "-b", 1, noise=0.3)
+    assert (result.stdout + result.stderr).count("noisy") <= 4 and "This run is noisy" in result.stdout
+    assert sum("noisy" in point["marks"] for point in read_json("output/put_float_0.json")["points"]) >= 14

@@ -1,6 +1,7 @@
 """Rounds, intervals, and what is concluded from them, in real runs."""
 
 import json
+import math
 import os
 import statistics
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import QUICK, RIGGED, assert_refused, document, read_json, run, xferbench
+from plot.reading.folder import read_files, result_files
 
 SMALL = ["--arena-size", "4MiB", "--kernel", "memcpy", "-b", 1]
 CPUS = sorted(os.sched_getaffinity(0))
@@ -102,9 +104,33 @@ def test_a_dry_run_tells_time_memory_and_why_points_are_skipped():
 
 def test_a_summary_over_the_launches_ends_a_repeated_run():
     text = xferbench("-d", "float,int8", "-e", "6,12", "--kernel", "memcpy", "--repeat", 2, *QUICK).stdout
-    _, _, first, second, closing = text[text.index("Over the 2 launches") :].splitlines()
-    assert ("put cold, 64 B" in first, "put cold, 4 KiB" in second, "small arena" in second) == (True,) * 3
-    assert "Highest over lowest launch" in closing
+    assert text.count("The best GB/s") == text.count("Machine") == 1
+    assert text.index("Launch 2 of 2") < text.index("The medians of 2 launches") < text.index("could show")
+
+
+def test_repeats_are_drawn_once_with_intervals_over_the_launches():
+    xferbench("-e", "10,12", "--kernel", "memcpy", "--repeat", 3, *QUICK)
+    launches = [read_json(f"output/run-{run}/put_float_0.json")["points"][0]["gb_per_s"] for run in (1, 2, 3)]
+    (series,) = read_files(result_files(Path("output")), Path("output")).series
+    drawn = series.points[0]
+    factor = math.exp(4.303 * statistics.stdev(map(math.log, launches)) * math.sqrt(1.5 / 3 + 1.5 / 5))
+    assert (drawn.launches, drawn.value) == (3, pytest.approx(statistics.median(launches), rel=1e-4))
+    assert drawn.interval == pytest.approx((drawn.value / factor, drawn.value * factor), rel=0.01)
+    xferbench("-e", "10,12", "--kernel", "memcpy", *QUICK)
+    (series,) = read_files(result_files(Path("output")), Path("output")).series
+    assert series.points[0].launches == 0
+
+
+def test_a_run_says_how_far_it_lies_from_the_one_that_it_replaces():
+    words = ["-e", 12, "--kernel", "memcpy", *QUICK]
+    assert "Since" not in xferbench(*words).stdout
+    record = read_json("output/put_float_0.json")
+    (point,) = record["points"]
+    point.update(gb_per_s=1e9, samples_gb_per_s=[1e9] * 3, samples_reference_gb_per_s=[1e9] * 3)
+    Path("output/put_float_0.json").write_text(json.dumps(record))
+    last = xferbench(*words).stdout.splitlines()[-1]
+    assert last.endswith("this point is 100% slower. By the reference copy, the machine is 100% slower.")
+    assert "Since" not in xferbench(*words, "--kernel", "scalar").stdout
 
 
 def test_a_missed_start_that_fills_the_arena_is_sampled_again():

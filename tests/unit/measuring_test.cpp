@@ -3,6 +3,7 @@
 #include <set>
 
 #include "machines.hpp"
+#include "perftest/analysis/drift.hpp"
 #include "perftest/commands/distribute/distribute.hpp"
 #include "perftest/commands/flows/flows.hpp"
 #include "perftest/commands/latency/latency.hpp"
@@ -42,8 +43,34 @@ TEST(Measuring, TheFastestKernelIsChosenOnceAndMeasuredAfresh) {
     EXPECT_THAT(values_of(point.figure.samples),
                 testing::AllOf(testing::SizeIs(planned_rounds), Each(testing::DoubleNear(12, 1e-9))));
     EXPECT_NEAR(point.secondary.at("reference").value, 10, 1e-9);
-    EXPECT_NEAR(static_cast<double>(point.count("loop_count")) * 4096 / 12e9, 0.002, 1e-5);
+    EXPECT_NEAR(static_cast<double>(point.count("loop_count")) * 4096 / 12e9, 0.00125, 1e-5);
   }
+}
+
+TEST(Measuring, AChoiceThatLeavesADipIsChallengedAndMeasuredAfresh) {
+  const Plan plan = sweep_of({.exponents = {12, 13, 14}});
+  const Kernel* fastest = plan.auto_candidates.back();
+  // The first trial at 8 KiB meets a burst whenever the fastest kernel has its turn.
+  ScriptedExecutor executor([&](const SampleRequest& request, auto&&...) {
+    const bool is_unlucky = request.point->size_bytes == 8192 && executor.trials == 3;
+    return request.kernel != fastest ? 14 : is_unlucky ? 5 : 20;
+  });
+  for (const RecordedPoint& point : measure_on(executor, plan).points) {
+    EXPECT_EQ(point.text("kernel_used"), fastest->name);
+    EXPECT_THAT(values_of(point.figure.samples),
+                testing::AllOf(testing::SizeIs(planned_rounds), Each(testing::DoubleNear(20, 1e-9))));
+  }
+  EXPECT_EQ(executor.trials, 8);
+}
+
+TEST(Measuring, DriftIsToldOnceAndOnlyWhereTheReferenceMoves) {
+  const auto findings = [](double step) {
+    return drift_findings(
+        scripted_record(sweep_of({.exponents = {12, 13}}),
+                        [=](auto&, auto&, std::uint32_t sample) { return sample < 10 ? 10 : 10 * step; }));
+  };
+  EXPECT_THAT(messages_of(findings(1.2)), ElementsAre(HasSubstr("moved by 20%")));
+  EXPECT_TRUE(findings(1.02).empty());
 }
 
 TEST(Measuring, NoOptionChangesTheReference) {
@@ -104,7 +131,9 @@ TEST(Measuring, AStoppedPointGoesOnWithItsKernelAndCountInLaterRounds) {
   struct Stopped final : ScriptedExecutor {
     using ScriptedExecutor::ScriptedExecutor;
     Batch take(std::span<const SampleRequest> requests, bool is_first) override {
-      if (counted.size() >= 12) throw SharedError(ExitStatus::failed, "interrupted");
+      if (std::ranges::count(counted, Secondary::single,
+                             [](const Counted& one) { return one.point.secondary; }) >= 4)
+        throw SharedError(ExitStatus::failed, "interrupted");
       return ScriptedExecutor::take(requests, is_first);
     }
   } stopped(ten_gb_per_s);

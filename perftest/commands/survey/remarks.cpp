@@ -32,7 +32,9 @@ std::string engines_text(const SurveyFigures& figures) {
   costs.reserve(figures.engines.size());
   for (const auto& [name, cost] : figures.engines)
     costs.push_back(fmt::format("{} by {}", format_estimate(cost, "ns"), name));
-  return costs.empty() ? "" : fmt::format("One completed put of 8 B takes {}.", join(costs, ", "));
+  return costs.empty() ? ""
+                       : fmt::format("One completed put of 8 B, between lines that are cached, takes {}.",
+                                     join(costs, ", "));
 }
 
 }  // namespace

@@ -95,7 +95,7 @@ OptionGroup expecting_options(SurveyRequest& request) {
   group.reword("--threshold", "The smallest shortfall that counts. Default: 10%.");
   group.reword(
       "--recheck-time",
-      "The pauses between the launches that measure suspects again, added up. Default: 20; with --quick, 1.");
+      "How long to go on measuring points that are slow or undecided. Default: 20; with --quick, 1.");
   for (Option& option : group.options) {
     if (option.names != "--baseline") continue;
     option.names = "--expect,--baseline";

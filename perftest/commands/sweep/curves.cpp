@@ -43,9 +43,9 @@ Figure Cell::figure() const {
   return equivalents.size() == 1 ? equivalents.front() : median_of(samples);
 }
 
-std::vector<std::string> Cell::all_marks() const {
+std::vector<std::string> Cell::all_marks(double noise_limit) const {
   std::vector<std::string> all;
-  if (is_noisy(figure(), samples)) all.emplace_back(noisy_mark);
+  if (is_noisy(figure(), samples, noise_limit)) all.emplace_back(noisy_mark);
   if (two_levels(values_of(samples))) all.emplace_back(two_levels_mark);
   append_all(all, marks);
   return all;
@@ -71,7 +71,7 @@ std::string variant_text(const RecordedPoint& point, std::initializer_list<std::
 }
 
 Curves curves_of(const Record& record) {
-  Curves curves;
+  Curves curves{.noise_limit = noise_limit(record)};
   std::map<std::string, std::size_t> by_label;
   for (const RecordedPoint& point : record.points) {
     if (!point.ok()) continue;

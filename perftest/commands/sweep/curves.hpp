@@ -22,7 +22,7 @@ struct Cell {
   const RecordedPoint* point = nullptr;  // one of them
 
   [[nodiscard]] Figure figure() const;
-  [[nodiscard]] std::vector<std::string> all_marks() const;
+  [[nodiscard]] std::vector<std::string> all_marks(double noise_limit) const;
   void add(const Cell& other);
 };
 
@@ -74,6 +74,7 @@ struct Curves {
   // The values that had no effect.
   std::set<std::string> pooled_datatypes;
   std::set<std::uint64_t> pooled_ub_kib;
+  double noise_limit = 0;
 };
 
 // They point into the record.

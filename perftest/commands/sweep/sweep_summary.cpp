@@ -54,8 +54,8 @@ Section overview_of(const Curves& curves) {
       std::vector<std::string> singly{"  one at a time", ""};
       for (const std::uint64_t size : sizes) {
         const auto cell = by_size.find(size);
-        const auto shown = [](const Figure& figure, const std::vector<Draw>& samples) {
-          return format_figure(figure.value) + (is_noisy(figure, samples) ? "~" : " ");
+        const auto shown = [&](const Figure& figure, const std::vector<Draw>& samples) {
+          return format_figure(figure.value) + (is_noisy(figure, samples, curves.noise_limit) ? "~" : " ");
         };
         row.push_back(cell == by_size.end() ? "- " : shown(cell->second.figure(), cell->second.samples));
         singly.push_back(cell == by_size.end() || cell->second.singles.empty()
@@ -72,8 +72,8 @@ Section overview_of(const Curves& curves) {
         table.add_row(singly);
     }
   }
-  return {fmt::format("{} of the profiled PE (~ uncertain by over 5%; --verbose prints every point)",
-                      curves.all.front().point->unit.name),
+  return {fmt::format("{} of the profiled PE (~ uncertain by over {:.0f}%; --verbose prints every point)",
+                      curves.all.front().point->unit.name, 100 * curves.noise_limit),
           table,
           {},
           1};
@@ -110,7 +110,7 @@ std::vector<Section> peaks_of(const Curves& curves) {
              : "",
          range_text(plateau.sizes, format_size),
          range_text(plateau.block_counts, [](std::uint64_t count) { return std::to_string(count); }),
-         plateau.pooled.kernel, join(plateau.pooled.all_marks(), ", ")});
+         plateau.pooled.kernel, join(plateau.pooled.all_marks(curves.noise_limit), ", ")});
     const std::optional<Waiting> waiting = waiting_of(curve, plateau);
     if (!waiting) continue;
 
@@ -132,7 +132,9 @@ std::vector<Section> peaks_of(const Curves& curves) {
         "The UB size has no effect outside --kernel staged: figures are medians over the {} sizes.",
         curves.pooled_ub_kib.size()));
   return {{fmt::format("The best {} of each test, and the sizes that reach it", unit.name), peaks, notes},
-          {"One transfer at a time, each complete before the next", singly}};
+          {"One transfer at a time, each complete before the next, in order of address (--metric lat "
+           "shuffles them)",
+           singly}};
 }
 
 Json curve_json(const Curve& curve) {
@@ -142,7 +144,7 @@ Json curve_json(const Curve& curve) {
     return Json{{"figure", cell.figure().value},
                 {"interval", interval_json(cell.figure().interval)},
                 {"cores", cell.cores},
-                {"marks", cell.all_marks()}};
+                {"marks", cell.all_marks(noisy_share)}};
   };
   Json peak = cell_json(plateau.pooled);
   peak.update({{"total_gb_per_s", curve.is_two_way() ? Json(median(plateau.pooled.totals)) : Json()},
