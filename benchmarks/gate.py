@@ -13,23 +13,10 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 
-from paired import ROOT, XFERBENCH, build, output_of
-
-
-@contextmanager
-def bursts() -> Iterator[None]:
-    """Another process streams memory for some seconds, and then rests as long."""
-    with tempfile.TemporaryDirectory() as folder:
-        program = f"{folder}/bursts"
-        output_of(["c++", "-O2", str(ROOT / "benchmarks/bursts.cpp"), "-o", program])
-        with subprocess.Popen([program]) as process:
-            try:
-                yield
-            finally:
-                process.terminate()
+from paired import XFERBENCH, build, bursts, output_of
 
 
 def raise_figures(folder: Path, factor: float) -> None:

@@ -9,7 +9,8 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,19 @@ def output_of(words: Sequence[str], env: Mapping[str, str] | None = None) -> str
     return result.stdout
 
 
+@contextmanager
+def bursts() -> Iterator[None]:
+    """Another process streams memory for some seconds, and then rests as long."""
+    with tempfile.TemporaryDirectory() as folder:
+        program = f"{folder}/bursts"
+        output_of(["c++", "-O2", str(ROOT / "benchmarks/bursts.cpp"), "-o", program])
+        with subprocess.Popen([program]) as process:
+            try:
+                yield
+            finally:
+                process.terminate()
+
+
 def measure(arguments: str) -> list[dict[str, Any]]:
     """The points of one xferbench launch."""
     with tempfile.TemporaryDirectory() as folder:
@@ -49,16 +63,16 @@ def measure(arguments: str) -> list[dict[str, Any]]:
 
 def timed_launch(arguments: str, program: str = XFERBENCH) -> tuple[list[dict[str, Any]], float, float]:
     """The points of one launch, its seconds, and the MiB of its largest process."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryDirectory() as folder:
         start = time.monotonic()
-        words = [program, *shlex.split(arguments), "--json", "-o", folder]
-        process = subprocess.Popen(words, stdout=output, stderr=subprocess.DEVNULL)
+        words = [program, *shlex.split(arguments), "-o", folder]
+        process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.monotonic() - start
         if status != 0:
             raise SystemExit(f"{' '.join(words)} failed")
-        output.seek(0)
-        return json.load(output)["points"], seconds, usage.ru_maxrss / 1024
+        records = (json.loads(file.read_text()) for file in Path(folder).rglob("*.json"))
+        return [point for record in records for point in record["points"]], seconds, usage.ru_maxrss / 1024
 
 
 def gb_per_s(arguments: str) -> float:

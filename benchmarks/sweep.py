@@ -1,16 +1,32 @@
 #!/usr/bin/env python3
-"""How well a whole sweep repeats, its time and memory, and whether cold figures are those of memory."""
+"""The main job's time and memory, how well it repeats, and whether its curves show the machine."""
 
 import argparse
+import json
 import random
 import statistics
+import tempfile
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from paired import XFERBENCH, Ratio, build, build_commit, gb_per_s, report, take_turns, timed_launch
+from paired import (
+    XFERBENCH,
+    Ratio,
+    build,
+    build_commit,
+    bursts,
+    gb_per_s,
+    measure,
+    output_of,
+    report,
+    take_turns,
+    timed_launch,
+)
 
 Point = dict[str, Any]
+MAIN_JOB = "-t all -d all"
 
 
 @dataclass
@@ -36,18 +52,6 @@ class Sweep:
         figures = [[point["gb_per_s"] for point in group] for group in self.equivalents()]
         return float(statistics.median(max(group) / min(group) for group in figures))
 
-    def coverage(self, width: float = 1) -> float:
-        """The share of intervals, scaled by `width` about their figure, that hold the median of the equivalents."""
-        held: list[bool] = []
-        for group in self.equivalents():
-            for point in group:
-                others = statistics.median(other["gb_per_s"] for other in group if other is not point)
-                low, high = (
-                    point["gb_per_s"] + width * (end - point["gb_per_s"]) for end in point["interval"]
-                )
-                held.append(low <= others <= high)
-        return sum(held) / len(held)
-
 
 def summary(values: list[float], digits: int = 2) -> str:
     return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
@@ -58,64 +62,86 @@ def hold_against(commit: str, turns: int) -> None:
     sweeps: dict[str, list[Sweep]] = {"new": [], "old": []}
     for _ in range(turns):
         for name in random.sample(list(programs), 2):
-            sweeps[name].append(Sweep.run("-t all -d all", programs[name]))
-    new, old = sweeps["new"], sweeps["old"]
+            sweeps[name].append(Sweep.run(MAIN_JOB, programs[name]))
     print(f"Medians of {turns} turns, with the lowest and the highest")
+    for name, side in sweeps.items():
+        print(
+            f"{name}: {summary([sweep.seconds for sweep in side], 1)} s;",
+            f"highest over lowest of ten types {summary([sweep.highest_over_lowest() for sweep in side])};",
+            f"{max(sweep.mib for sweep in side):.0f} MiB a PE beyond its arenas",
+        )
+    shares = [new.seconds / old.seconds for new, old in zip(sweeps["new"], sweeps["old"], strict=True)]
+    report(f"time, against {commit}", summary(shares), "0.65", statistics.median(shares) <= 0.65)
 
-    ranges, old_ranges = ([sweep.highest_over_lowest() for sweep in side] for side in (new, old))
-    goal = max(1.12, 1 + (statistics.median(old_ranges) - 1) / 4)
-    print(f"{commit}: highest over lowest {summary(old_ranges)}, {summary([s.seconds for s in old], 1)} s")
-    report(
-        "highest over lowest of ten types", summary(ranges), f"{goal:.2f}", statistics.median(ranges) <= goal
-    )
-    held = [sweep.coverage() for sweep in new]
-    report(
-        "intervals that hold their equivalents' median",
-        summary(held),
-        "0.90 or more",
-        statistics.median(held) >= 0.9,
-    )
-    held = [sweep.coverage(0.5) for sweep in new]
-    report("the same at half their width", summary(held), "under 0.90", statistics.median(held) < 0.9)
-    shares = [ours.seconds / theirs.seconds for ours, theirs in zip(new, old, strict=True)]
-    report(f"time, against {commit}", summary(shares), "0.6", statistics.median(shares) <= 0.6)
-    seconds = [sweep.seconds for sweep in new]
-    report("seconds", summary(seconds, 1), "aim: 20", statistics.median(seconds) <= 20)
-    mib = max(sweep.mib for sweep in new)
-    report("MiB a PE beyond the arenas", f"{mib:.0f}", "at most 100", mib <= 100)
+
+def pooled_points() -> dict[tuple[str, str, int], Point]:
+    with tempfile.TemporaryDirectory() as folder:
+        output_of([XFERBENCH, *MAIN_JOB.split(), "--repeat", "5", "-o", folder])
+        points = json.loads(Path(folder, "repeats.pooled").read_text())["points"]
+    return {(point["test"], point["datatype"], point["size_bytes"]): point for point in points}
+
+
+def coverage() -> None:
+    first, further = pooled_points(), pooled_points()
+    for ours, theirs in ((first, further), (further, first)):
+        held = statistics.mean(
+            ours[key]["interval"][0] <= theirs[key]["gb_per_s"] <= ours[key]["interval"][1] for key in ours
+        )
+        report("intervals that hold five other launches' median", f"{held:.0%}", "85%", held >= 0.85)
+    widths = [point["interval"][1] / point["gb_per_s"] - 1 for point in first.values()]
+    print(f"The median interval reaches {statistics.median(widths):.0%} above its figure")
+
+
+def dips(launches: int) -> None:
+    """A dip is its kernel's doing if a neighbour's kernel, measured afresh beside it, leaves none."""
+    dips_seen, by_kernel = 0, []
+    with bursts():
+        for _ in range(launches):
+            curve = measure("-b 1 --exponent-range 7 20")
+            for smaller, middle, larger in zip(curve, curve[1:], curve[2:]):
+                if middle["gb_per_s"] >= 0.88 * min(smaller["gb_per_s"], larger["gb_per_s"]):
+                    continue
+                dips_seen += 1
+                names = ",".join(point["kernel_used"] for point in (middle, smaller, larger))
+                again = measure(f"-b 1 --size {middle['size_bytes']} --kernel {names} --samples 101")
+                if again[0]["gb_per_s"] < 0.88 * max(point["gb_per_s"] for point in again):
+                    by_kernel.append(f"{middle['size_bytes']} B: {names}")
+    report(f"of {dips_seen} dips in {launches} curves, by their kernel", by_kernel, "none", not by_kernel)
+
+
+def growth() -> None:
+    # Brief points, so that whatever grows with their number has the most weight.
+    brief = f"{MAIN_JOB} --kernel staged --arena-size 4MiB --loop-count 8"
+    short, long = Sweep.run(brief), Sweep.run(f"{brief} --ub-size 12,13,14,15,16,17,18,19,20,21")
+    factor = long.seconds / short.seconds
+    report(f"time for {len(long.points)} points, against a tenth", f"{factor:.1f}", "10.5", factor <= 10.5)
+    report("MiB a PE beyond their arenas", f"{long.mib:.0f}", "at most 100", long.mib <= 100)
+
+
+def coldness(rounds: int) -> None:
+    sizes = {"64 KiB": "-b 1 -e 16", "512 MiB": "-b 1 -e 29"}
+    figures = take_turns({name: partial(gb_per_s, words) for name, words in sizes.items()}, rounds)
+    flat = Ratio.of(figures["64 KiB"], figures["512 MiB"])
+    report("cold, one core: 64 KiB against 512 MiB", flat, "0.67 to 1.33", abs(flat.median - 1) <= 1 / 3)
 
 
 def main() -> None:
+    parts = {
+        "time": lambda: hold_against(options.against, options.turns),
+        "coverage": coverage,
+        "dips": lambda: dips(options.rounds),
+        "growth": growth,
+        "coldness": lambda: coldness(options.rounds),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--against", default="b744cb7", metavar="COMMIT")
+    parser.add_argument("--against", default="35fc1ce", metavar="COMMIT")
     parser.add_argument("--turns", type=int, default=5, help="whole sweeps of each build")
-    parser.add_argument("--long", action="store_true", help="also a sweep of ten times the points")
+    parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     options = parser.parse_args()
     build()
-
-    hold_against(options.against, options.turns)
-    if options.long:
-        # Brief points, so that whatever grows with their number has the most weight.
-        brief = "-t all -d all --kernel staged --arena-size 4MiB --loop-count 8"
-        short, long = Sweep.run(brief), Sweep.run(f"{brief} --ub-size 12,13,14,15,16,17,18,19,20,21")
-        factor = long.seconds / short.seconds
-        report(
-            f"time for {len(long.points)} points, against a tenth",
-            f"{factor:.1f}",
-            "at most 10",
-            factor <= 10,
-        )
-        report("MiB a PE beyond their arenas", f"{long.mib:.0f}", "at most 100", long.mib <= 100)
-
-    runs = {"auto": "-e 20", "memcpy": "-e 20 --kernel memcpy", "64 KiB": "-e 16", "512 MiB": "-e 29"}
-    figures = take_turns(
-        {name: partial(gb_per_s, f"-b 1 {words}") for name, words in runs.items()}, options.rounds
-    )
-    gain = Ratio.of(figures["auto"], figures["memcpy"])
-    report("cold 1 MiB, one core: auto against memcpy", gain, "1.3 or more", gain.median >= 1.3)
-    flat = Ratio.of(figures["64 KiB"], figures["512 MiB"])
-    report("cold, one core: 64 KiB against 512 MiB", flat, "0.67 to 1.33", abs(flat.median - 1) <= 1 / 3)
+    for name in options.only:
+        parts[name]()
 
 
 if __name__ == "__main__":

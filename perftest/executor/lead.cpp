@@ -6,7 +6,7 @@
 
 namespace xferbench {
 
-Lead::Lead(int pes) : least_seconds_(30e-6 + 60e-6 * std::log2(pes) + 2e-6 * pes) {}
+Lead::Lead(int pes) : least_seconds_(30e-6 + 10e-6 * std::pow(std::log2(pes), 2) + 2e-6 * pes) {}
 
 // One slow agreement widens the next start, in case it recurs. Two widen all while they are recent.
 double Lead::seconds() const {

@@ -322,10 +322,18 @@ Faults TransferRunner::check(const SampleRequest& first, bool is_first) {
 
 void TransferRunner::discard(const Point& point) {
   if (point.kind != PointKind::transfer) return Runner::discard(point);
-  end_counted_runs(point);
+  const std::vector<WrittenSlots> written = end_counted_runs(point);
+  std::uint64_t used = 0;
+  for (const WrittenSlots& slots : written) used += slots.written + slots.gap;
+  // A short trial is blanked sooner by checking its slots. One that was wrong may have written anywhere.
+  bool is_blank = used < point.layout().slots / 2;
+  for (const WrittenSlots& slots : written) {
+    for (const Stream& stream : streams_)
+      is_blank = is_blank && check_written(resources_, point, stream, slots).empty();
+  }
   const Memory& memory = resources_.memory();
   for (const Flow& flow : resources_.placement().flows) {
-    if (flow.destination && flow.destination->pe == resources_.pe())
+    if (!is_blank && flow.destination && flow.destination->pe == resources_.pe())
       memory.fill(memory.range(Arena::destination, flow.destination->range, point.layout().arena_bytes),
                   std::nullopt);
   }

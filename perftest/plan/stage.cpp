@@ -108,12 +108,21 @@ double kept_bytes(const Series& series, const SamplingOptions& sampling) {
 
 std::vector<std::span<const Series>> split_into_stages(const Plan& plan) {
   constexpr double most_bytes = 40e6;
+  const auto placement_of = [](const Series& series) {
+    return series.points.empty() ? nullptr : series.points.front()->placement.get();
+  };
   std::vector<std::span<const Series>> stages;
   auto first = plan.series.begin();
   double bytes = 0;
   for (auto next = first; next != plan.series.end(); ++next) {
     const double more = kept_bytes(*next, plan.sampling);
-    if (next != first && bytes + more > most_bytes) {
+    // Equivalent points share a trial and their references, so a placement's series stay together if they can.
+    double together = more;
+    const bool starts_placement = next != first && placement_of(*next) != placement_of(*(next - 1));
+    for (auto later = next + 1;
+         starts_placement && later != plan.series.end() && placement_of(*later) == placement_of(*next); ++later)
+      together += kept_bytes(*later, plan.sampling);
+    if (next != first && bytes + together > most_bytes) {
       stages.emplace_back(std::exchange(first, next), next);
       bytes = 0;
     }

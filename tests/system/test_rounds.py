@@ -105,7 +105,7 @@ def test_a_dry_run_tells_time_memory_and_why_points_are_skipped():
 def test_a_summary_over_the_launches_ends_a_repeated_run():
     text = xferbench("-d", "float,int8", "-e", "6,12", "--kernel", "memcpy", "--repeat", 2, *QUICK).stdout
     assert text.count("The best GB/s") == text.count("Machine") == 1
-    assert text.index("Launch 2 of 2") < text.index("The medians of 2 launches") < text.index("could show")
+    assert text.index("Launch 2 of 2") < text.index("The medians of 2 launches") < text.index("takes five")
 
 
 def test_repeats_are_drawn_once_with_intervals_over_the_launches():
