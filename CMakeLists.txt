@@ -16,6 +16,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # An installed program must still find libraries that came from a module or from conda.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# Or CMake pads the path with an empty entry, and libraries are sought in whatever folder the program is run from.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
@@ -54,6 +56,17 @@ function(import_library name header)
 endfunction()
 import_library(hwloc hwloc.h)
 import_library(numa numaif.h)
+
+# OpenSHMEM is loaded only by a run that asks for it. Set these two for another library than the MPI's own.
+find_path(XFERBENCH_SHMEM_INCLUDE_DIR shmem.h HINTS ${MPI_CXX_INCLUDE_DIRS})
+get_filename_component(mpi_folder "${MPI_mpi_LIBRARY}" DIRECTORY)
+find_library(XFERBENCH_SHMEM_LIBRARY oshmem HINTS ${mpi_folder} NO_DEFAULT_PATH)
+if(XFERBENCH_SHMEM_INCLUDE_DIR AND XFERBENCH_SHMEM_LIBRARY)
+  # By its major version, which outlasts an update and needs no development package.
+  file(REAL_PATH ${XFERBENCH_SHMEM_LIBRARY} shmem_library)
+  string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" shmem_library ${shmem_library})
+  set(XFERBENCH_SHMEM_HEADER "${XFERBENCH_SHMEM_INCLUDE_DIR}/shmem.h")
+endif()
 
 add_subdirectory(kernels)
 add_subdirectory(perftest)

@@ -14,15 +14,13 @@ def bare_gb_per_s(program: str, size: int, arena_bytes: int) -> float:
     return float(output_of([*MPIRUN, program, str(size), str(arena_bytes)]))
 
 
-def compare_with_bare_mpi(rounds: int) -> None:
+def compare_with_bare_loop(engine: str, compiler: list[str], source: str, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         program = f"{folder}/bare-put"
-        output_of(
-            ["mpicxx", "-O2", "-DOMPI_SKIP_MPICXX", str(ROOT / "benchmarks/bare_put.cpp"), "-o", program]
-        )
+        output_of([*compiler, "-O2", str(ROOT / "benchmarks" / source), "-o", program])
         for cache in ("hot", "cold"):
             for exponent in (12, 16, 20, 26):
-                words = f"--engine mpi -b 1 --cache {cache} -e {exponent}"
+                words = f"--engine {engine} -b 1 --cache {cache} -e {exponent}"
                 arena_bytes = measure(f"{words} --dry-run")[0]["working_set_bytes"] // 2
                 figures = take_turns(
                     {
@@ -33,7 +31,7 @@ def compare_with_bare_mpi(rounds: int) -> None:
                 )
                 ratio = Ratio.of(figures["ours"], figures["bare"])
                 report(
-                    f"mpi against a bare loop, {cache} 2^{exponent} B",
+                    f"{engine} against a bare loop, {cache} 2^{exponent} B",
                     ratio,
                     "0.9 or more",
                     ratio.median >= 0.9,
@@ -56,7 +54,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     build()
-    compare_with_bare_mpi(options.rounds)
+    compare_with_bare_loop("mpi", ["mpicxx", "-DOMPI_SKIP_MPICXX"], "bare_put.cpp", options.rounds)
     compare_queue_with_direct(options.rounds)
     for engine in ("direct", "cma", "mpi", "queue"):
         (point,), _, mib = timed_launch(f"--engine {engine} -b 1 -e 28")

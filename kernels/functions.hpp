@@ -10,7 +10,7 @@ using Copy = void(const Transfers&);
 using Read = std::uint64_t(const Transfers&);
 using Reduce = Reduction(const Elements&);
 
-Copy copy_memcpy, copy_scalar, copy_staged, write_scalar;
+Copy copy_memcpy, copy_by_routine, copy_scalar, copy_staged, write_scalar;
 Read read_scalar;
 Reduce reduce_scalar;
 

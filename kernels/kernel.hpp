@@ -7,6 +7,9 @@
 
 namespace xferbench {
 
+// A function like memcpy, whatever it returns.
+using CopyRoutine = void (*)(void* to, const void* from, std::size_t bytes);
+
 // `count` transfers of `size_bytes` each. Both addresses advance by `stride_bytes` after every transfer, so a
 // stride of 0 repeats one transfer. Source and destination never overlap.
 struct Transfers {
@@ -24,7 +27,8 @@ struct Transfers {
   std::size_t run_bytes = 0;
   std::size_t source_step = 0;
   std::size_t destination_step = 0;
-  bool is_real = false;  // an accumulate adds floating-point elements
+  bool is_real = false;           // an accumulate adds floating-point elements
+  CopyRoutine routine = nullptr;  // of a user's kernel
 };
 
 // On return every load and store has been issued. The stores are complete only after a full fence.
@@ -113,6 +117,7 @@ struct Loops {
   // STREAM's a = b + triad_factor * c, on doubles. The source's halves are b and c, and a is the first half
   // of the destination, which starts a cache line.
   CopyFunction triad = nullptr;
+  CopyRoutine routine = nullptr;  // that `copy` calls, in a user's kernel
 };
 
 inline constexpr double triad_factor = 3;
@@ -131,12 +136,19 @@ struct Kernel {
   std::size_t smallest_bytes = 1;  // below this it gains nothing on a simpler kernel, and `auto` skips it
   DependsOn depends_on = DependsOn::nothing;
   bool bypasses_caches = false;  // for certain, with whole lines; on Arm that is only a hint
+  // Of a user's kernel.
+  std::string_view library_path = {};
+  std::string_view library_hash = {};
 
   [[nodiscard]] bool available() const { return loops.copy != nullptr; }
+  [[nodiscard]] bool is_users() const { return loops.routine != nullptr; }
 };
 
 // Every kernel, with those that this CPU lacks marked as unavailable.
 std::span<const Kernel> builtin_kernels();
+
+// One call of the routine for each transfer.
+Loops loops_around(CopyRoutine routine);
 
 // The fixed loops that are timed beside a point. Ratios to different versions of them cannot be compared.
 inline constexpr int reference_version = 1;

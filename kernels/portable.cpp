@@ -57,6 +57,13 @@ void copy_memcpy(const Transfers& transfers) {
   });
 }
 
+void copy_by_routine(const Transfers& transfers) {
+  for_each_transfer(transfers, [routine = transfers.routine, size = transfers.size_bytes](
+                                   std::byte* destination, const std::byte* source) {
+    routine(destination, source, size);
+  });
+}
+
 void copy_scalar(const Transfers& transfers) {
   for_each_element(transfers,
                    []<std::size_t bytes>(std::byte* destination, const std::byte* source, std::size_t offset)

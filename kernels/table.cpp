@@ -121,6 +121,10 @@ std::span<const Kernel> builtin_kernels() {
   return table;
 }
 
+Loops loops_around(CopyRoutine routine) {
+  return {.copy = copy_by_routine, .routine = routine};
+}
+
 std::string_view atomic_instructions() {
 #if defined(__x86_64__)
   return "lock";

@@ -176,6 +176,16 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class KernelRatio:
+    """How many times as fast a user's kernel is as another, by size."""
+
+    kernel: str
+    against: str
+    work: str
+    by_size: tuple[tuple[int, Estimate], ...]
+
+
+@dataclass(frozen=True)
 class NodeRate:
     """What one memory of a CPU node gives."""
 
@@ -222,6 +232,8 @@ class Series:
     no_effect: tuple[str, ...] = ()  # the fields that cannot change a figure. A CSV alone does not tell
     curves: list[Curve] = field(default_factory=list)
     survey: Survey | None = None  # that it is a step of
+    variant: dict[str, str] = field(default_factory=dict)  # some axes, as its folder spells them
+    kernel_ratios: tuple[KernelRatio, ...] = ()
 
     @property
     def is_latency(self) -> bool:

@@ -9,6 +9,9 @@ add_library(sdma_dk SHARED support/sdma_stand_in.cpp)
 target_compile_options(sdma_dk PRIVATE -U_FORTIFY_SOURCE -fno-sanitize=all) # it defines open, and is loaded into mpirun too
 target_link_options(sdma_dk PRIVATE -fno-sanitize=all)
 target_link_libraries(sdma_dk PRIVATE Threads::Threads)
+add_library(routines MODULE support/routines.cpp)
+target_compile_options(routines PRIVATE -O0 -fno-sanitize=all)
+target_link_options(routines PRIVATE -fno-sanitize=all)
 add_executable(deny-syscall support/deny_syscall.cpp)
 
 # xferbench on a modelled machine.
@@ -62,6 +65,12 @@ add_executable(bursts ${PROJECT_SOURCE_DIR}/benchmarks/bursts.cpp)
 add_executable(plain-chase ${PROJECT_SOURCE_DIR}/benchmarks/plain_chase.cpp)
 add_executable(bare-put ${PROJECT_SOURCE_DIR}/benchmarks/bare_put.cpp)
 target_link_libraries(bare-put PRIVATE MPI::MPI_CXX)
+add_library(bare-routine MODULE ${PROJECT_SOURCE_DIR}/benchmarks/bare_routine.cpp)
+if(XFERBENCH_SHMEM_HEADER)
+  add_executable(bare-shmem ${PROJECT_SOURCE_DIR}/benchmarks/bare_shmem.cpp)
+  target_include_directories(bare-shmem SYSTEM PRIVATE ${XFERBENCH_SHMEM_INCLUDE_DIR})
+  target_link_libraries(bare-shmem PRIVATE ${XFERBENCH_SHMEM_LIBRARY} MPI::MPI_CXX)
+endif()
 add_executable(bare-shapes ${PROJECT_SOURCE_DIR}/benchmarks/bare_shapes.cpp)
 target_link_libraries(bare-shapes PRIVATE MPI::MPI_CXX)
 

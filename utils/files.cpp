@@ -88,6 +88,14 @@ std::optional<std::string> read_system_file(const fs::path& path) {
   return content ? std::optional<std::string>(trim(*content)) : std::nullopt;
 }
 
+std::string hash_of_file(const fs::path& path) {
+  const std::optional<std::string> bytes = read_system_bytes(path);
+  if (!bytes) refuse("cannot read {}.\nCheck its permissions.", printable(path.string()));
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : *bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return fmt::format("{:016x}", hash);
+}
+
 std::string read_user_file(const fs::path& path) {
   const std::string name = printable(path.string());
   std::string content;

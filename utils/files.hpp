@@ -37,6 +37,10 @@ int write_all(int descriptor, std::string_view bytes);
 std::optional<std::string> read_system_bytes(const fs::path& path);
 std::optional<std::string> read_system_file(const fs::path& path);
 
+// 64-bit FNV-1a in hexadecimal, which every build and release computes alike. It tells files apart, and is no
+// guard against forgery.
+std::string hash_of_file(const fs::path& path);
+
 // A user's text file as UTF-8, without its byte-order mark. Refuses one that is unreadable or over 256 MiB.
 std::string read_user_file(const fs::path& path);
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "utils/error.hpp"
+#include "utils/signal_stack.hpp"
 
 namespace xferbench {
 
@@ -34,7 +35,10 @@ inline std::string limits_on_tasks() {
 template <class Work>
 std::thread start_thread(std::string_view purpose, Work work) {
   try {
-    return std::thread(std::move(work));
+    return std::thread([own = std::move(work)]() mutable {
+      const SignalStack stack;
+      own();
+    });
   } catch (const std::system_error&) {
     refuse_for(
         fmt::format("cannot start a thread for {}: there is no more of {}", purpose, limits_on_tasks()),

@@ -43,15 +43,18 @@ struct IndexedResults {
       launches.push_back(fmt::format("{:09} {}", pair, point.launch->id));
       for (const auto& [key, value] : configurations.emplace_back(configuration_of(point, record)).settings)
         circumstances[key].insert(value);
+      note("the kernel's library (hash)", text_at(point.at("kernel_library"), "hash"));
       if (std::exchange(noted, point.launch.get()) == point.launch.get()) continue;
       circumstances["CPU model"].insert(text_at(noted->machine, "cpu_model"));
       note("host", text_at(noted->machine, "host"));
       note("system", text_at(noted->machine, "os"));
+      note("LD_PRELOAD", noted->preloaded());
       note("MPI", text_at(noted->software, "mpi"));
       for (const char* key : {"compiler", "xferbench", "build"}) note(key, text_at(noted->software, key));
     }
     const Json& one_sided = member(record.head, "one_sided");
     note("one-sided MPI", trim(text_at(one_sided, "component") + " " + text_at(one_sided, "transport")));
+    note("the OpenSHMEM library (hash)", text_at(member(record.head, "shmem_library"), "hash"));
     note("page_bytes", text_at(record.head, "page_bytes"));
     for (const std::string& key : texts_of(member(record.head, "all_of"))) all_of.insert(key);
   }

@@ -41,7 +41,9 @@ void declare(CLI::App& app, const Option& option, std::vector<const Option*>& gi
   std::transform(names.begin(), names.end(), names.begin(), with_two_dashes);
   const auto on_values = [&option, &given, shown_name](const CLI::results_t& values) {
     given.push_back(&option);
-    apply_option(option, shown_name, values);
+    const bool is_shielded = !values.empty() && values.front().starts_with(" -");
+    apply_option(option, shown_name,
+                 is_shielded && values.size() == 1 ? Values{values.front().substr(1)} : values);
     return true;
   };
   CLI::Option* declared = app.add_option(join(without_repeats(names), ","), on_values);
@@ -71,6 +73,9 @@ const Command& named_command(const std::vector<Command>& commands, const std::st
 
 void apply_environment(const Command& command, const std::vector<const Option*>& given,
                        Invocation& invocation) {
+  // It may replace memcpy, or any call of MPI.
+  if (const char* preloaded = std::getenv("LD_PRELOAD"); preloaded != nullptr && *preloaded != '\0')
+    invocation.environment["LD_PRELOAD"] = printable(preloaded);
   for (const Option* option : options_of(command)) {
     const char* value = option->variable.empty() ? nullptr : std::getenv(option->variable.c_str());
     if (value == nullptr || *value == '\0' || contains(given, option)) continue;
@@ -100,9 +105,15 @@ const Command* parse_command_line(const std::vector<Command>& commands, Invocati
     declare(app, *option, given);
     for (const std::string& name : split(option->names, ',')) all_names.push_back(name);
   }
+  const bool takes_arguments =
+      std::ranges::any_of(all_names, [](const std::string& name) { return name.starts_with("CMD"); });
   for (std::string& word : words) {
     if (contains(all_names, word.substr(0, word.find('='))) && word.find('=') != 2)
       word = with_two_dashes(word);
+    // No option has a blank in its name, so this is a value, such as ab's '-e 20'. CLI11 goes by its first
+    // letter.
+    else if (word.starts_with('-') && word.find(' ') != std::string::npos && takes_arguments)
+      word.insert(0, " ");
   }
   std::reverse(words.begin(), words.end());  // CLI11 reads from the back
   const std::string hint = fmt::format("`xferbench {} --help` lists the options.", command.name);

@@ -18,7 +18,7 @@ Command flows_command(std::span<const Kernel> kernels);
 Command latency_command(std::span<const Kernel> kernels);
 Command distribute_command(std::span<const Kernel> kernels);
 Command compare_command();
-Command ab_command();
+Command ab_command(const std::vector<Command>& measuring);
 Command history_command();
 Command fleet_command();
 Command export_command();
@@ -35,7 +35,8 @@ std::vector<Command> all_commands(std::span<const Kernel> kernels) {
   };
   add("Measure", {survey_command(kernels), sweep_command(kernels), matrix_command(kernels),
                   flows_command(kernels), latency_command(kernels), distribute_command(kernels)});
-  add("Judge", {compare_command(), ab_command(), history_command(), fleet_command(), export_command()});
+  add("Judge",
+      {compare_command(), ab_command(commands), history_command(), fleet_command(), export_command()});
   add("Inspect", {topo_command(), doctor_command(), list_command(kernels)});
   return commands;
 }

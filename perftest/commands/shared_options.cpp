@@ -2,6 +2,7 @@
 
 #include "perftest/commands/values.hpp"
 #include "perftest/engine/kinds.hpp"
+#include "perftest/plan/kernel_choice.hpp"
 
 namespace xferbench {
 namespace {
@@ -19,6 +20,13 @@ std::vector<std::string> parse_names(std::string_view list, std::vector<std::str
                                      const Rows& rows) {
   for (const auto& row : rows) names.emplace_back(row.name);
   return parse_list(list, [&](std::string_view part) { return names[parse_name(part, names)]; });
+}
+
+std::string parse_routine(std::string_view text) {
+  text = trim(text);
+  if (text.rfind(':') == 0 || text.ends_with(':') || printable(text) != text)
+    refuse("'{}' names no function.\nWrite LIBRARY:SYMBOL, such as ./libmine.so:my_copy.", printable(text));
+  return std::string(text);
 }
 
 std::vector<std::string> parse_hosts(std::string_view list) {
@@ -137,9 +145,14 @@ OptionGroup method_options(Request& request, std::span<const Kernel> kernels) {
         }},
        {"--arena-size", "SIZE", "The size of each cold arena, such as 512MiB. Default: from the caches.",
         [&](const Values& values) { options.arena_bytes = parse_size(values[0]); }},
-       {"--kernel", "LIST", "auto, all, or names from `xferbench list`. Default: auto, the fastest by trial.",
+       {"--kernel", "LIST",
+        "auto, all, names from `xferbench list`, or your own function as LIBRARY:SYMBOL. Default: auto, the "
+        "fastest by trial.",
         [&options, kernels](const Values& values) {
-          options.kernels = parse_names(values[0], {"auto", "all"}, kernels);
+          options.kernels = parse_list(values[0], [&](std::string_view name) {
+            return names_a_library(name) ? parse_routine(name)
+                                         : parse_names(name, {"auto", "all"}, kernels).front();
+          });
         }},
        {"--ub-size", "LIST",
         "KiB of the staged kernel's per-core buffer. Without --kernel, it selects that kernel. Default: 16.",
@@ -180,7 +193,8 @@ OptionGroup engine_options(Request& request) {
   return {
       "How to move the data",
       {{"--engine", "LIST",
-        "direct, cma, mpi, queue, sdma or all; see `xferbench list`. Default: direct on one host, else mpi.",
+        "Names from `xferbench list`. all is direct, cma, mpi, queue and any sdma. Default: direct on one "
+        "host, else mpi.",
         [&](const Values& values) { options.engines = parse_names(values[0], {"all"}, all_engines()); }},
        {"--metric", "bw|lat|issue",
         "Bandwidth, the time of one completed transfer, or the time to start one. Default: bw.",
@@ -211,7 +225,8 @@ OptionGroup launch_options(Request& request) {
         "which is multiple where the library can serve it.",
         [&](const Values& values) { launch.threads = parse_enum<MpiThreads>(values[0]); }},
        {"--timeout", "SECONDS",
-        "The longest that a PE may give no sign of life, or take to start. Default: 60.",
+        "The longest that a PE may give no sign of life, take to start, or take for a sample of your own "
+        "kernel. Default: 60.",
         [&](const Values& values) { launch.timeout_seconds = parse_decimal(values[0], 0.1, 1e7); }}}};
 }
 

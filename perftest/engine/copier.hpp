@@ -22,10 +22,17 @@ class Copier {
     if (!stage_) throw std::bad_alloc();
   }
 
-  void copy(CopyFunction kernel, std::byte* destination, const std::byte* source, std::size_t size_bytes,
+  void copy(const Loops& kernel, std::byte* destination, const std::byte* source, std::size_t size_bytes,
             std::size_t stride_bytes = 0, std::uint64_t count = 1) const {
-    kernel(
-        {destination, source, size_bytes, stride_bytes, count, element_bytes_, stage_.get(), stage_bytes_});
+    kernel.copy({.destination = destination,
+                 .source = source,
+                 .size_bytes = size_bytes,
+                 .stride_bytes = stride_bytes,
+                 .count = count,
+                 .element_bytes = element_bytes_,
+                 .stage = stage_.get(),
+                 .stage_bytes = stage_bytes_,
+                 .routine = kernel.routine});
   }
 
  private:

@@ -50,7 +50,7 @@ bool CpuDrainer::serve(QueuePair& pair) const {
     if (descriptor.source == nullptr) {
       raise_signal(descriptor.destination, descriptor.bytes_or_signal);
     } else {
-      copier_.copy(descriptor.kernel, descriptor.destination, descriptor.source, descriptor.bytes_or_signal);
+      copier_.copy(*descriptor.kernel, descriptor.destination, descriptor.source, descriptor.bytes_or_signal);
       bytes += descriptor.bytes_or_signal;
     }
   }

@@ -22,12 +22,12 @@ class DirectContext final : public CopyingContext<DirectContext> {
   [[nodiscard]] std::uint64_t checksum() const override { return checksum_; }
 
   void put_nbi(const PeerTransfers& transfers) override {
-    copier_.copy(loops_.copy, remote(Arena::destination, transfers), transfers.local, transfers.size_bytes,
+    copier_.copy(loops_, remote(Arena::destination, transfers), transfers.local, transfers.size_bytes,
                  transfers.stride_bytes, transfers.count);
   }
 
   void get_nbi(const PeerTransfers& transfers) override {
-    copier_.copy(loops_.copy, transfers.local, remote(Arena::source, transfers), transfers.size_bytes,
+    copier_.copy(loops_, transfers.local, remote(Arena::source, transfers), transfers.size_bytes,
                  transfers.stride_bytes, transfers.count);
   }
 

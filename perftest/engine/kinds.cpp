@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "perftest/memory/shmem_library.hpp"
+
 namespace xferbench {
 namespace {
 
@@ -15,6 +17,8 @@ constexpr std::array table{
                make_queue_engine, Access::mapping, true},
     EngineKind{"sdma", "the same rings, drained by Kunpeng's DMA engine; not yet run on the hardware",
                make_sdma_engine, Access::device, false, sdma_obstacle},
+    EngineKind{"shmem", "OpenSHMEM's putmem_nbi, getmem_nbi and quiet, on its symmetric heap",
+               make_shmem_engine, Access::symmetric_heap, false, shmem_obstacle},
 };
 
 }  // namespace

@@ -13,6 +13,7 @@ std::unique_ptr<Engine> make_cma_engine(const EngineSetup& setup);
 std::unique_ptr<Engine> make_mpi_engine(const EngineSetup& setup);
 std::unique_ptr<Engine> make_queue_engine(const EngineSetup& setup);
 std::unique_ptr<Engine> make_sdma_engine(const EngineSetup& setup);
+std::unique_ptr<Engine> make_shmem_engine(const EngineSetup& setup);
 std::string cma_obstacle();
 std::string sdma_obstacle();
 

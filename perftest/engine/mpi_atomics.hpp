@@ -5,6 +5,7 @@
 #include <array>
 
 #include "kernels/kernel.hpp"
+#include "perftest/engine/atomic_counter.hpp"
 #include "perftest/mpi/group.hpp"
 
 namespace xferbench {
@@ -18,26 +19,22 @@ class MpiAtomics {
     const std::array<MPI_Op, 6> operations{MPI_SUM, MPI_BAND, MPI_BOR, MPI_BXOR, MPI_REPLACE, MPI_OP_NULL};
     MPI_Op operation = operations.at(static_cast<std::size_t>(update));
     MPI_Datatype type = sizeof(Word) == 4 ? MPI_UINT32_T : MPI_UINT64_T;
-    auto seen = static_cast<Word>(atomics.first);
-    for (std::uint64_t index = atomics.first; index < atomics.first + atomics.count; ++index) {
-      const Word operand =
-          update == Update::compare_swap ? seen + 1 : operand_of<Word>(update, atomics.user, index);
-      if (!atomics.kind.fetches) {
-        Word& kept = operands_[next_] = operand;
-        check_mpi(MPI_Accumulate(&kept, 1, type, pe, at, 1, type, operation, window), "MPI_Accumulate");
-        next_ = (next_ + 1) % operands_.size();
-        if (next_ == 0) check_mpi(MPI_Win_flush_local(pe, window), "MPI_Win_flush_local");
-        continue;
-      }
+    const auto apply = [&](Word operand) {
+      Word& kept = operands_[next_] = operand;
+      check_mpi(MPI_Accumulate(&kept, 1, type, pe, at, 1, type, operation, window), "MPI_Accumulate");
+      next_ = (next_ + 1) % operands_.size();
+      if (next_ == 0) check_mpi(MPI_Win_flush_local(pe, window), "MPI_Win_flush_local");
+    };
+    const auto fetch = [&](Word operand, Word expected) {
       Word found = 0;
       check_mpi(update == Update::compare_swap
-                    ? MPI_Compare_and_swap(&operand, &seen, &found, type, pe, at, window)
+                    ? MPI_Compare_and_swap(&operand, &expected, &found, type, pe, at, window)
                     : MPI_Fetch_and_op(&operand, &found, type, pe, at, operation, window),
                 "a fetching atomic");
       check_mpi(MPI_Win_flush(pe, window), "MPI_Win_flush");
-      seen = update == Update::compare_swap && found != seen ? found : updated(update, found, operand);
-      tally = {tally.fetched + found, tally.left + seen};
-    }
+      return found;
+    };
+    make_atomics<Word>(atomics, tally, apply, fetch);
   }
 
  private:

@@ -25,7 +25,7 @@ class QueueContext final : public TimedContext<QueueContext<Drainers>> {
         core_(core),
         cores_(setup.cores) {}
 
-  void use(const Kernel& kernel) override { kernel_ = kernel.loops.copy; }
+  void use(const Kernel& kernel) override { kernel_ = &kernel.loops; }
 
   void put_nbi(const PeerTransfers& transfers) override {
     submit_copies(arenas_.mapped(transfers.pe, Arena::destination) + transfers.remote_offset, transfers.local,
@@ -104,7 +104,7 @@ class QueueContext final : public TimedContext<QueueContext<Drainers>> {
   std::vector<QueuePair*> pairs_;
   std::size_t core_;
   std::size_t cores_;
-  CopyFunction kernel_ = nullptr;
+  const Loops* kernel_ = nullptr;
   Offload offload_;
 };
 

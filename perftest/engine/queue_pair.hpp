@@ -12,7 +12,7 @@ namespace xferbench {
 struct Descriptor {
   static constexpr std::uint64_t most_bytes = 256 * mib;
 
-  CopyFunction kernel = nullptr;  // for a CPU that drains
+  const Loops* kernel = nullptr;  // for a CPU that drains
   std::byte* destination = nullptr;
   const std::byte* source = nullptr;  // null for a signal, which follows all that is before it in the ring
   std::uint64_t bytes_or_signal = 0;

@@ -62,11 +62,11 @@ Batch CpuExecutor::take(std::span<const SampleRequest> requests, bool is_first) 
   runner_->prepare(*requests.front().point);
   resources_->on_active_pes([&] {
     while (own.size() < requests.size() && runner_->has_room(requests[own.size()])) {
-      Sample sample = runner_->sample(requests[own.size()]);
+      Sample taken = sample(requests[own.size()]);
       // A start that was missed is no sample. The lead has been widened since.
-      if (sample.started_late && ++misses_ <= most_missed_starts) continue;
+      if (taken.started_late && ++misses_ <= most_missed_starts) continue;
       misses_ = 0;
-      own.push_back(std::move(sample));
+      own.push_back(std::move(taken));
     }
   });
   Batch batch{.faults = runner_->check(requests.front(), is_first)};
@@ -121,7 +121,7 @@ std::vector<std::uint64_t> CpuExecutor::try_out(
   std::vector<std::uint64_t> choices;
   runner_->prepare(point);
   resources_->on_active_pes(
-      [&] { choices = trial([&](const SampleRequest& request) { return runner_->sample(request); }); });
+      [&] { choices = trial([&](const SampleRequest& request) { return sample(request); }); });
   runner_->discard(point);
   return resources_->from_active_pes(choices);
 }

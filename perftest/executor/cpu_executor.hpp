@@ -1,6 +1,7 @@
 #pragma once
 
 #include "perftest/executor/executor.hpp"
+#include "perftest/executor/routine_guard.hpp"
 #include "perftest/executor/runner.hpp"
 #include "utils/machine/timer.hpp"
 
@@ -24,7 +25,13 @@ class CpuExecutor : public Executor {
   void agree(const std::function<void()>& step) override { world_.agree(step); }
   [[nodiscard]] double elapsed_seconds() const override { return seconds_since(start_ns_); }
 
+  // Any thread may use it.
+  RoutineGuard& routine_guard() { return routine_guard_; }
+
  private:
+  Sample sample(const SampleRequest& request) {
+    return routine_guard_.run(request, [&] { return runner_->sample(request); });
+  }
   void collect(const std::vector<Sample>& own, Batch& batch) const;
 
   const Group& world_;
@@ -35,6 +42,7 @@ class CpuExecutor : public Executor {
   std::map<const Placement*, std::string> refusals_;  // by heap
   std::unique_ptr<PeResources> resources_;
   std::unique_ptr<Runner> runner_;
+  RoutineGuard routine_guard_;
   std::uint64_t start_ns_ = monotonic_ns();
   int misses_ = 0;  // of starts, in a row
 };

@@ -98,7 +98,7 @@ void PeResources::on_active_pes(const std::function<void()>& step) {
   // The target of a window may have to stay inside MPI.
   if (ringer_ == pe()) {
     bell_.ring();
-  } else if (ringer_ && !is_active && !placement_->engine->uses_windows()) {
+  } else if (ringer_ && !is_active && !placement_->engine->is_library()) {
     bell_.wait();
   } else {
     bell_.pass();

@@ -101,6 +101,19 @@ std::vector<ReadSlots> read_by(const PeResources& resources, const Point& point,
   return parts;
 }
 
+std::string mend_sources(const PeResources& resources, const Point& point, const Stream& stream,
+                         const WrittenSlots& slots, std::optional<std::uint64_t> only_block) {
+  if (!resources.plan().has_users_kernel || !traits_of(point.test->operation).is_plain) return "";
+  const Flow& flow = resources.placement().flows[stream.flow];
+  std::vector<std::string> faults;
+  for (const ReadSlots& part : read_by(resources, point, stream, slots, only_block)) {
+    const auto& memory = resources.memory_as<HostMemory>();
+    faults.push_back(memory.mend_source(memory.range(Arena::source, flow.source.value().range),
+                                        stream.source_start, part.slots, origin_of(flow)));
+  }
+  return first_filled(faults);
+}
+
 std::string prove_signals(PeResources& resources, const SampleRequest& request) {
   const auto prove = [&](TransferLoop::Core& core, std::size_t) {
     for (const TransferLoop::Lane& lane : core.lanes) {

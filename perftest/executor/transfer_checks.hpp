@@ -26,6 +26,11 @@ std::vector<ReadSlots> read_by(const PeResources& resources, const Point& point,
                                const WrittenSlots& slots,
                                std::optional<std::uint64_t> only_block = std::nullopt);
 
+// In a run with a user's kernel, checks those too, and puts right what has changed: it would spoil later
+// points.
+std::string mend_sources(const PeResources& resources, const Point& point, const Stream& stream,
+                         const WrittenSlots& slots, std::optional<std::uint64_t> only_block = std::nullopt);
+
 // Collective over the active PEs. Sends single transfers to a peer that is already waiting, and that checks
 // each the moment its signal comes.
 std::string prove_signals(PeResources& resources, const SampleRequest& request);

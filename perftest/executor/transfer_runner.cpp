@@ -20,6 +20,7 @@ constexpr std::uint64_t most_runs = 3;  // of one sample, with its warm-up
 
 // False where a call or a wait for each transfer may hold it far below that.
 bool runs_at_memory_speed(const Point& point) {
+  if (point.kernel != nullptr && point.kernel->is_users()) return false;
   return point.is_reference() ||
          (point.is_direct() && point.test->operation != Operation::put_signal &&
           traits_of(point.test->operation).is_plain && point.is_bandwidth() && point.batch == 0);
@@ -236,6 +237,9 @@ void TransferRunner::check_counted_runs(const SampleRequest& first, bool is_firs
   const std::vector<WrittenSlots> written = end_counted_runs(point);
   for (const WrittenSlots& slots : written) {
     for (const Stream& stream : streams_) {
+      // A probe reads its slots in a shuffled order.
+      note(slots.request, mend_sources(resources_, point, stream,
+                                       point.is_latency() ? WrittenSlots{.written = layout.slots} : slots));
       note(slots.request, check_written(resources_, point, stream, slots));
       // Short runs would touch too few lines to push these out of the caches before they come round again.
       if (slots.written < dense_gaps * slots.gap) evict(read_by(resources_, point, stream, slots));
@@ -286,7 +290,8 @@ std::string TransferRunner::check_spans(const Point& point, bool is_first) {
       const WrittenSlots slots{0, slot_at(next_bytes_, layout), count,
                                std::min(divide_up(gap_bytes, layout.stride_bytes), layout.slots - count)};
       evict(read_by(resources_, point, stream, slots, block));
-      const std::string found = check_written(resources_, point, stream, slots, block);
+      const std::string found = first_filled({mend_sources(resources_, point, stream, slots, block),
+                                              check_written(resources_, point, stream, slots, block)});
       if (fault.empty() && !found.empty()) fault = fmt::format("in flow {}, {}", stream.flow + 1, found);
       furthest_bytes = std::max(furthest_bytes, count * layout.stride_bytes);
     }
@@ -323,6 +328,9 @@ Faults TransferRunner::check(const SampleRequest& first, bool is_first) {
 void TransferRunner::discard(const Point& point) {
   if (point.kind != PointKind::transfer) return Runner::discard(point);
   const std::vector<WrittenSlots> written = end_counted_runs(point);
+  // Its samples will show that again.
+  for (const Stream& stream : streams_)
+    mend_sources(resources_, point, stream, {.written = stream.layout.slots});
   std::uint64_t used = 0;
   for (const WrittenSlots& slots : written) used += slots.written + slots.gap;
   // A short trial is blanked sooner by checking its slots. One that was wrong may have written anywhere.

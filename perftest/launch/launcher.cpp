@@ -180,7 +180,7 @@ ExitStatus run_mpirun(const Request& request, const Assignment& assignment,
   std::optional<int> silent_pe;
   std::string ended_pe;
   const auto on_line = [&](Subprocess::Stream, std::string_view line) {
-    if (relay.take(line) || stop_requested() || silent_pe) return;
+    if (relay.take(line) || stop_requested() || silent_pe || relay.is_broken()) return;
     if (ended_pe.empty()) ended_pe = rank_blamed_in(line);
     console.write(Console::Channel::messages, fmt::format("{}\n", line));
   };
@@ -202,12 +202,14 @@ ExitStatus run_mpirun(const Request& request, const Assignment& assignment,
           seconds_to_start, advice_on(launch.hosts));
     }
     silent_pe = relay.find_silent_pe(seconds, launch.timeout_seconds);
-    if (!stop_requested() && !silent_pe && !is_frozen()) continue;
-    if (stopping_seconds == 0) mpirun.send(silent_pe ? SIGTERM : SIGUSR1);
+    const bool is_lost = silent_pe || relay.is_broken();
+    if (!stop_requested() && !is_lost && !is_frozen()) continue;
+    if (stopping_seconds == 0) mpirun.send(is_lost ? SIGTERM : SIGUSR1);
     mpirun.wake();
     stopping_seconds += seconds;
   }
   if (const auto stop = stop_requested()) return *stop;
+  if (relay.is_broken()) return ExitStatus::failed;
   if (relay.wants_no_threads() && !assignment.is_funneled) {
     console.note(
         "MPI gave no window to a job with threads, so the PEs start again without; see --mpi-threads.");

@@ -43,7 +43,8 @@ Request with_pes(Request request, const Measurement& measurement) {
 Plan plan_without_mpi(const Measurement& measurement, const Request& request, int pes,
                       bool is_modelled = false) {
   const Topology topology = topology_of(request);
-  Cluster cluster = census_of_host(topology, pes, measurement.kernels);
+  const std::span<const Kernel> kernels = measurement.kernels.with(request.options.kernels);
+  Cluster cluster = census_of_host(topology, pes, kernels);
   if (request.dry_run && !request.topology_file) cluster.hosts.front().timer = calibrate_timer();
   if (is_modelled) {
     Host& host = cluster.hosts.front();
@@ -54,7 +55,7 @@ Plan plan_without_mpi(const Measurement& measurement, const Request& request, in
   }
   if (!request.launch.hosts.empty()) spread_over(request.launch.hosts, cluster);
   cluster.mpi_serves_threads = request.launch.threads != MpiThreads::funneled;
-  Plan plan = measurement.plan(options_of_a_launch(request), std::move(cluster), measurement.kernels);
+  Plan plan = measurement.plan(options_of_a_launch(request), std::move(cluster), kernels);
   require_readable_records(plan);
   return plan;
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "perftest/launch/kernel_table.hpp"
 #include "perftest/launch/launcher.hpp"
 #include "perftest/measure/measurer.hpp"
 #include "perftest/report/view.hpp"
@@ -19,7 +20,7 @@ class LoneError : public Error {
 // What sets one measuring command apart. They share everything else.
 struct Measurement {
   std::string kind;
-  std::span<const Kernel> kernels;
+  KernelTable kernels;
   std::function<Plan(Options options, Cluster cluster, std::span<const Kernel> kernels)> plan;
   View view;
 

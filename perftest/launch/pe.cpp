@@ -11,8 +11,11 @@
 #include "perftest/launch/stages.hpp"
 #include "perftest/launch/watchdog.hpp"
 #include "perftest/measure/measurer.hpp"
+#include "perftest/memory/shmem_library.hpp"
+#include "perftest/memory/symmetric_heap.hpp"
 #include "perftest/mpi/mpi_settings.hpp"
 #include "perftest/mpi/one_sided_probe.hpp"
+#include "perftest/plan/stage.hpp"
 #include "perftest/record/planned.hpp"
 #include "utils/lists.hpp"
 #include "utils/stop_signal.hpp"
@@ -39,8 +42,10 @@ bool may_use_windows(const Options& options, bool spans_hosts) {
 bool wants_mpi_threads(const Request& request, const JobRank& job) {
   if (request.launch.threads != MpiThreads::automatic) return request.launch.threads == MpiThreads::multiple;
   const Options& options = request.options;
-  return !(job.assignment && job.assignment->is_funneled) && may_use_windows(options, job.spans_hosts) &&
-         options.blocks != std::vector<std::uint64_t>{1} && !windows_may_refuse_threads(job.spans_hosts);
+  if ((job.assignment && job.assignment->is_funneled) || options.blocks == std::vector<std::uint64_t>{1})
+    return false;
+  return may_use_windows(options, job.spans_hosts) ? !windows_may_refuse_threads(job.spans_hosts)
+                                                   : contains(options.engines, "shmem");
 }
 
 void adopt_job(const Group& world, const JobRank& job, Request& request) {
@@ -68,27 +73,62 @@ void adopt_job(const Group& world, const JobRank& job, Request& request) {
 }
 
 // The main thread may be deep in a sample, or waiting for a PE that is gone, so the watchdog does the saving.
-Watchdog::Handlers watchdog_handlers(const JobRank& job, double timeout_seconds, Reporter* reporter) {
+Watchdog::Handlers watchdog_handlers(const JobRank& job, double timeout_seconds, Reporter* reporter,
+                                     RoutineGuard& routines) {
   const bool is_launched = job.assignment.has_value();
   // A PE that is alone on its host has no neighbour to watch it, and a host can go down with all of its PEs.
   const bool sends_notices = is_launched && job.spans_hosts;
-  return {[=, pe = job.rank, since_notice = seconds_between_notices](double seconds) mutable {
+  const auto give_up = [=](Notice notice, int pe, const std::string& why) {
+    if (reporter != nullptr) reporter->save_progress();
+    if (is_launched) {
+      if (notice == Notice::broken) RelayConsole().error(why);
+      send_notice(notice, pe);
+      // The launcher ends the job, unless it is what this PE is cut off from.
+      std::this_thread::sleep_for(std::chrono::seconds(8));
+    }
+    Terminal().error(why);
+    std::_Exit(static_cast<int>(ExitStatus::failed));  // the launcher then ends the rest
+  };
+  return {[=, &routines, pe = job.rank, since_notice = seconds_between_notices](double seconds) mutable {
             if (stop_requested() && reporter != nullptr) reporter->save_progress();
+            if (const std::string why = routines.failure(seconds, timeout_seconds); !why.empty())
+              give_up(Notice::broken, pe, why);
             since_notice += seconds;
             if (!sends_notices || since_notice < seconds_between_notices) return;
             send_notice(Notice::alive, pe);
             since_notice = 0;
           },
-          [=](int pe) {
-            if (reporter != nullptr) reporter->save_progress();
-            if (is_launched) {
-              send_notice(Notice::silent, pe);
-              // The launcher ends the job, unless it is what this PE is cut off from.
-              std::this_thread::sleep_for(std::chrono::seconds(8));
-            }
-            Terminal().error(silence_text(pe, timeout_seconds));
-            std::_Exit(static_cast<int>(ExitStatus::failed));  // the launcher then ends the rest
-          }};
+          [=](int pe) { give_up(Notice::silent, pe, silence_text(pe, timeout_seconds)); }};
+}
+
+// Only if the plan uses it, and with room for the largest heap.
+void start_shmem(const Group& world, const Plan& plan, std::optional<ShmemSession>& session) {
+  if (!plan.uses(Access::symmetric_heap)) return;
+  std::uint64_t bytes = 0;
+  std::optional<int> node;
+  for (const auto series : split_into_stages(plan)) {
+    for (const auto& heap : make_stage(plan, series).heaps) {
+      if (!heap->engine->uses_shmem()) continue;
+      bytes = std::max(bytes, SymmetricHeap::bytes_for(*heap));
+      if (!node && heap->bound) node = heap->locations[world.rank()].node_of(Arena::signals);
+    }
+  }
+  if (bytes == 0) return;
+  world.agree(shmem_library);
+  world.agree([&] { session.emplace(world.rank(), bytes, plan.cluster.mpi_serves_threads, node); });
+}
+
+// Or its PEs' figures would be of different code.
+void require_same_libraries(const Group& world, std::span<const Kernel> kernels) {
+  for (const Kernel& kernel : kernels) {
+    if (!kernel.is_users()) continue;
+    const std::string first = world.broadcast(std::string(kernel.library_hash), 0);
+    world.agree([&] {
+      if (first != kernel.library_hash)
+        refuse("--kernel {}: PE {} has another library than PE 0.\nCopy one file to every host.", kernel.name,
+               world.rank());
+    });
+  }
 }
 
 }  // namespace
@@ -99,18 +139,23 @@ ExitStatus run_as_pe(const Measurement& measurement, Request request, const Assi
   const JobRank job = find_job_rank().value_or(JobRank{});
   allow_one_sided_over_tcp();
   if (is_open_mpi() && job.rank < job.size) take_distinct_pid(job.rank, *job.size);
+  if (contains(request.options.engines, "shmem")) prepare_mpi_for_shmem();
   const MpiSession session(wants_mpi_threads(request, job));
+  std::optional<ShmemSession> shmem;  // outlives every group
   const Group world = Group::world();
   try {
     if (job.assignment) request.notes.clear();  // the launcher has shown them
 
     std::optional<Topology> topology;
+    std::span<const Kernel> kernels;
     world.agree([&] {
       adopt_job(world, job, request);
       topology.emplace(Topology::of_this_host());
+      kernels = measurement.kernels.with(request.options.kernels);
     });
+    require_same_libraries(world, kernels);
     adopt_environment_of_pe_0(world, request.options.placement);
-    Cluster cluster = census_of_job(world, topology.value(), measurement.kernels);
+    Cluster cluster = census_of_job(world, topology.value(), kernels);
     cluster.mpi_serves_threads = !contains(world.all_gather(static_cast<int>(session.serves_threads())), 0);
 
     if (!job.assignment && is_bound_by_launcher(world, topology.value()))
@@ -131,7 +176,7 @@ ExitStatus run_as_pe(const Measurement& measurement, Request request, const Assi
     FileDescriptor lock;
     std::unique_ptr<Reporter> reporter;
     world.agree([&] {
-      plan = measurement.plan(options_of_a_launch(request), std::move(cluster), measurement.kernels);
+      plan = measurement.plan(options_of_a_launch(request), std::move(cluster), kernels);
       if (!assignment.only.empty()) keep_suspects(assignment.only, measurement.kind, plan);
       if (world.rank() != 0) return;
       require_readable_records(plan);
@@ -146,14 +191,15 @@ ExitStatus run_as_pe(const Measurement& measurement, Request request, const Assi
       reporter = std::make_unique<Reporter>(started, plan, measurement.view, assignment.folder,
                                             request.verbose, assignment.as_json, invocation.console);
     });
+    start_shmem(world, plan, shmem);
     const double timeout_seconds = request.launch.timeout_seconds;
-    auto watchdog = std::make_unique<Watchdog>(world, timeout_seconds,
-                                               watchdog_handlers(job, timeout_seconds, reporter.get()));
+    CpuExecutor executor(world, topology.value(), plan);
+    auto watchdog = std::make_unique<Watchdog>(
+        world, timeout_seconds,
+        watchdog_handlers(job, timeout_seconds, reporter.get(), executor.routine_guard()));
     // Until here the launcher keeps the time, and from here the watchdogs do.
     if (job.assignment && job.rank == 0) send_notice(Notice::started, 0);
-    auto executor = std::make_unique<CpuExecutor>(world, topology.value(), plan);
-    const ExitStatus status = measure_plan(*executor, plan, request.resume, reporter.get());
-    executor.reset();
+    const ExitStatus status = measure_plan(executor, plan, request.resume, reporter.get());
     watchdog.reset();
     if (job.assignment && job.spans_hosts) send_notice(Notice::left, job.rank);
     const bool objects = request.gate.strict && !request.baseline && reporter && reporter->has_warnings();

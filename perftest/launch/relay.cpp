@@ -26,8 +26,8 @@ void RelayConsole::write(Channel channel, std::string_view text) {
 
 // The watchdog's notices go to stderr, where they cannot land inside a long line of PE 0's.
 void send_notice(Notice notice, int number) {
-  const bool follows_text =
-      notice == Notice::started || notice == Notice::status || notice == Notice::unthread;
+  const bool follows_text = notice == Notice::started || notice == Notice::status ||
+                            notice == Notice::unthread || notice == Notice::broken;
   write_all(follows_text ? STDOUT_FILENO : STDERR_FILENO,
             fmt::format("{}{}{}\n", mark, static_cast<char>(notice), number));
 }
@@ -47,7 +47,10 @@ bool RelayReader::take(std::string_view line) {
   const std::string text(line.substr(at + mark.size() + 1));
   const auto is = [&](Notice notice) { return channel == static_cast<char>(notice); };
   const auto number = static_cast<int>(std::strtol(text.c_str(), nullptr, 10));
-  if (is(Notice::started)) {
+  if (is_broken_) return true;
+  if (is(Notice::broken)) {
+    is_broken_ = true;
+  } else if (is(Notice::started)) {
     started_ = true;
   } else if (is(Notice::unthread)) {
     wants_no_threads_ = true;

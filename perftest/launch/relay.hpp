@@ -16,6 +16,7 @@ enum class Notice : char {
   alive = 'A',
   left = 'L',
   silent = 'T',
+  broken = 'X',  // it has said why it cannot go on
   unthread = 'U',
   status = 'S'
 };
@@ -44,6 +45,7 @@ class RelayReader {
 
   // Whether the PEs have ended because MPI gives windows only to a job without threads.
   [[nodiscard]] bool wants_no_threads() const { return wants_no_threads_; }
+  [[nodiscard]] bool is_broken() const { return is_broken_; }
   // Absent until PE 0 has finished.
   [[nodiscard]] std::optional<ExitStatus> status() const { return status_; }
 
@@ -54,6 +56,7 @@ class RelayReader {
   Console& console_;
   bool started_ = false;
   bool wants_no_threads_ = false;
+  bool is_broken_ = false;
   std::optional<ExitStatus> status_;
   std::optional<int> silent_pe_;
   std::map<int, double> seconds_since_notice_;

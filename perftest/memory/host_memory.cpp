@@ -50,7 +50,15 @@ std::string describe(const Mismatch& mismatch, const Expected& expected, int pe)
 
 }  // namespace
 
+// Where a write before the first slot of all would land.
+std::span<std::byte> HostMemory::margin_before(const std::byte* start) const {
+  std::byte* const first = own_[Arena::destination].data();
+  if (start != first || first == nullptr) return {};
+  return {first - destination_skew_bytes, first};
+}
+
 void HostMemory::fill(std::span<std::byte> range, std::optional<int> origin) const {
+  std::ranges::fill(margin_before(range.data()), blank_byte);
   for_each_piece(parallel_for_, Slots::whole(range.size()), [&](std::uint64_t first, std::uint64_t bytes) {
     if (!origin) return blank(range.data(), first, bytes);
     write_pattern(range.data(), first, bytes, *origin);
@@ -65,6 +73,14 @@ void HostMemory::evict(std::span<std::byte> range, const Slots& slots) const {
 }
 
 std::string HostMemory::compare(std::span<std::byte> range, const Expected& expected) const {
+  const std::span<std::byte> margin = margin_before(range.data());
+  const auto stray = std::ranges::find_if(margin, [](std::byte found) { return found != blank_byte; });
+  if (stray != margin.end()) {
+    std::ranges::fill(margin, blank_byte);
+    static_cast<void>(HostMemory::compare(range, expected));  // blanks the rest
+    return fmt::format("wrong data on PE {}, block 0: {} before its first slot, where nothing may be written",
+                       pe_, count_of(margin.end() - stray, "byte"));
+  }
   if (expected.is_shuffled) return compare_shuffled(range, expected);
   std::mutex guard;
   std::optional<Mismatch> earliest;
@@ -118,12 +134,32 @@ std::string HostMemory::compare_shuffled(std::span<std::byte> range, const Expec
   return first_filled(faults);
 }
 
+std::string HostMemory::mend_source(std::span<std::byte> range, std::uint64_t start, const Slots& slots,
+                                    int origin) const {
+  std::mutex guard;
+  std::uint64_t earliest = UINT64_MAX;
+  for_each_piece(parallel_for_, slots, [&](std::uint64_t first, std::uint64_t bytes) {
+    if (const auto mismatch = mismatch_in_transfer(&range[start + first], bytes, start + first, origin)) {
+      write_pattern(range.data(), start + first, bytes, origin);
+      const std::lock_guard lock(guard);
+      earliest = std::min(earliest, first + mismatch->offset);
+    }
+    flush_from_caches(&range[start + first], bytes);
+  });
+  if (earliest == UINT64_MAX) return "";
+  const Layout& layout = slots.layout;
+  const std::uint64_t in_region = earliest % layout.region_bytes;
+  return fmt::format("it changed its source on PE {}, block {}, offset {} (byte {} of slot {})", pe_,
+                     earliest / layout.region_bytes, in_region, in_region % layout.stride_bytes,
+                     in_region / layout.stride_bytes);
+}
+
 void HostMemory::clear_signals() const {
   std::fill(own_[Arena::signals].begin(), own_[Arena::signals].end(), std::byte{0});
 }
 
 std::string HostMemory::advice_on(int node) const {
-  return placement_.engine->uses_windows() ? movable_memory_hint(node) : "";
+  return placement_.engine->is_library() ? movable_memory_hint(node) : "";
 }
 
 void HostMemory::bind(std::span<std::byte> pages, Arena arena) const {

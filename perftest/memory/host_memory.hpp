@@ -36,6 +36,10 @@ class HostMemory : public Memory {
   void evict(std::span<std::byte> range, const Slots& slots) const override;
   [[nodiscard]] std::string compare_one(std::byte* range, const Layout& layout,
                                         const Arrival& arrival) const override;
+  // Describes the first byte of the slots that is not the pattern of `origin`, and writes that again. `start`
+  // is where their layout begins in the range.
+  [[nodiscard]] std::string mend_source(std::span<std::byte> range, std::uint64_t start, const Slots& slots,
+                                        int origin) const;
   void clear_signals() const override;
   [[nodiscard]] std::string locate() const override;
 
@@ -48,6 +52,7 @@ class HostMemory : public Memory {
   ParallelFor parallel_for_;
 
  private:
+  [[nodiscard]] std::span<std::byte> margin_before(const std::byte* start) const;
   [[nodiscard]] std::string compare_shuffled(std::span<std::byte> range, const Expected& expected) const;
   [[nodiscard]] std::string advice_on(int node) const;
 };

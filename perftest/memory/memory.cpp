@@ -1,6 +1,7 @@
 #include "perftest/memory/memory.hpp"
 
 #include "perftest/memory/shared_arenas.hpp"
+#include "perftest/memory/symmetric_heap.hpp"
 #include "perftest/memory/windows.hpp"
 #include "perftest/plan/memory_choice.hpp"
 #include "utils/error.hpp"
@@ -27,6 +28,7 @@ std::unique_ptr<Memory> open_memory(const Group& world, const Plan& plan, const 
   world.agree([&] { require_free_memory(plan.cluster, placement, world.rank()); });
   if (placement.engine->uses_windows())
     return std::make_unique<Windows>(world, plan.cluster, placement, parallel_for);
+  if (placement.engine->uses_shmem()) return std::make_unique<SymmetricHeap>(world, placement, parallel_for);
   return std::make_unique<SharedArenas>(world, placement, parallel_for);
 }
 

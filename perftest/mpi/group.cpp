@@ -54,7 +54,9 @@ MpiSession::MpiSession(bool wants_threads) {
 
 MpiSession::~MpiSession() {
   // Finalizing waits for every PE. After an error that the others do not know of, leaving is what frees them.
-  if (std::uncaught_exceptions() == 0) MPI_Finalize();
+  int has_ended = 0;  // with OpenSHMEM
+  if (std::uncaught_exceptions() == 0 && MPI_Finalized(&has_ended) == MPI_SUCCESS && has_ended == 0)
+    MPI_Finalize();
 }
 
 std::string mpi_library_description() {

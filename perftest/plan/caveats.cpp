@@ -62,9 +62,7 @@ std::string skip_reason(const Point& point) {
   const Shape& shape = point.shape;
   if (point.kind == PointKind::atomic && !type.has_atomics())
     return "atomics take int32, uint32, int64 or uint64";
-  if (point.would_crash_mpi)
-    return "Open MPI 4's rdma component crashes in a 64-bit compare-swap within a host; use -d int32, or "
-           "--mpi-args '--mca osc sm'";
+  if (point.crash != nullptr) return point.crash;
   if (point.size_bytes < type.bytes) return fmt::format("the size is under one {} element", type.name);
   if (shape.run_bytes > 0 && point.size_bytes % shape.run_bytes != 0)
     return "the size is no whole number of runs";

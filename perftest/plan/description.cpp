@@ -37,10 +37,13 @@ Fields common_fields(const Point& point, const Plan& plan) {
                 {"pes", point.kind == PointKind::flows ? Role::point : Role::setting, placement.pes()},
                 {"memory_type", Role::setting, placement.memory_type},
                 {"unit", Role::detail, point.unit().name}};
+  if (const Kernel* kernel = point.kernel; kernel != nullptr && kernel->is_users())
+    fields.push_back({"kernel_library", Role::detail,
+                      Json{{"path", kernel->library_path}, {"hash", kernel->library_hash}}});
   if (!placement.step.empty()) fields.push_back({"step", Role::series, placement.step});
   if (const std::uint64_t bytes = std::max(point.caches.bytes, point.chase.cache_bytes); bytes > 0)
     fields.push_back({"cache_bytes", Role::detail, bytes});
-  if (engine.uses_windows())
+  if (engine.is_library())
     fields.push_back({"mpi_threads", Role::detail, placement.is_funneled ? "funneled" : "multiple"});
   if (engine.has_rings())
     append(fields, {{"copied_by", Role::detail, engine.has_helpers ? "CPU helper cores" : "the SDMA device"},

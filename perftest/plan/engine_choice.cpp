@@ -26,8 +26,7 @@ void take_helpers(const Machine& machine, std::uint64_t helpers, PeLocation& loc
   location.cpus.resize(location.cpus.size() - std::min<std::size_t>(helpers, location.cpus.size() - 1));
 }
 
-std::string window_obstacle(const Cluster& cluster, Pages pages, const Placement& placement) {
-  if (pages == Pages::huge) return "MPI allocates its windows itself, on small pages; drop --pages huge";
+std::string window_obstacle(const Cluster& cluster, const Placement& placement) {
   std::vector<std::uint64_t> needed(cluster.hosts.size());
   placement.for_each_arena(
       [&](int pe, int, std::uint64_t bytes) { needed[cluster.host_of_pe[pe]] += bytes + mib; });
@@ -52,9 +51,11 @@ std::string engine_obstacle(const Cluster& cluster, Pages pages, std::string_vie
     if (traits.is_plain && !traits.copies && (!engine.runs_kernels() || engine.has_helpers))
       return fmt::format("it only copies, and {} needs the direct engine", test);
   }
-  if (engine.uses_windows()) return window_obstacle(cluster, pages, placement);
+  if (engine.is_library() && pages == Pages::huge)
+    return "the library allocates its heap itself, on small pages; drop --pages huge";
+  if (engine.uses_windows()) return window_obstacle(cluster, placement);
   for (const Link& link : placement.links) {
-    if (cluster.host_of_pe[link.pe] != cluster.host_of_pe[link.peer]) {
+    if (cluster.host_of_pe[link.pe] != cluster.host_of_pe[link.peer] && !engine.is_library()) {
       return fmt::format("it works within one host, and PE {} is on {} while PE {} is on {}", link.pe,
                          cluster.machine_of(link.pe).host, link.peer, cluster.machine_of(link.peer).host);
     }
@@ -68,6 +69,7 @@ std::string engine_obstacle(const Cluster& cluster, Pages pages, std::string_vie
 }  // namespace
 
 bool is_in_all(const EngineKind& engine, const Cluster& cluster) {
+  if (engine.uses_shmem()) return false;  // it changes how MPI starts, for the other engines too
   return !engine.uses_device() ||
          std::all_of(cluster.hosts.begin(), cluster.hosts.end(), [&](const Host& host) {
            return host.machine.file.empty() && !host.engine_obstacles.contains(std::string(engine.name));
@@ -99,7 +101,7 @@ void place_engine(const Cluster& cluster, const Options& options, const EngineCh
   placement.step = options.step;
   placement.engine_is_named = engine.is_named;
   placement.is_optional = !engine.is_named;
-  placement.is_funneled = engine.kind->uses_windows() && !cluster.mpi_serves_threads;
+  placement.is_funneled = engine.kind->is_library() && !cluster.mpi_serves_threads;
   for (PeLocation& location : placement.locations)
     location.most_cores = placement.is_funneled ? 1 : most_blocks;
   if (!engine.kind->has_helpers) return;
@@ -114,10 +116,15 @@ void place_engine(const Cluster& cluster, const Options& options, const EngineCh
 void settle_engine(const Plan& plan, std::string_view test, Placement& placement) {
   const EngineKind& engine = *placement.engine;
   const Operation operation = placement.flows.front().operation;
-  if (!traits_of(operation).is_plain && !engine.uses_windows() &&
-      (operation == Operation::send || !engine.runs_kernels() || engine.has_helpers)) {
+  const bool is_in_shmem = is_strided(operation) || operation == Operation::atomic;
+  const bool has_it = traits_of(operation).is_plain || engine.uses_windows() ||
+                      (engine.uses_shmem() && is_in_shmem) ||
+                      (operation != Operation::send && engine.runs_kernels() && !engine.has_helpers);
+  if (!has_it) {
     placement.obstacle = fmt::format("the {} engine has no {}, which needs --engine {}", engine.name, test,
-                                     operation == Operation::send ? "mpi" : "direct or mpi");
+                                     operation == Operation::send ? "mpi"
+                                     : is_in_shmem                ? "direct, mpi or shmem"
+                                                                  : "direct or mpi");
     placement.engine_is_named = false;
     placement.is_optional = true;
     return;
@@ -126,7 +133,7 @@ void settle_engine(const Plan& plan, std::string_view test, Placement& placement
   if (obstacle.empty()) return;
   if (placement.engine_is_named) {
     refuse("--engine {}: {}.\n{}", engine.name, obstacle,
-           plan.cluster.hosts.size() > 1 && !engine.uses_windows()
+           plan.cluster.hosts.size() > 1 && !engine.is_library()
                ? "Use --engine mpi between hosts."
                : "--engine all measures those that work here.");
   }

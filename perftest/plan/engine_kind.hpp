@@ -11,7 +11,7 @@ class Engine;
 struct EngineSetup;
 
 // How an engine reaches a peer's heap.
-enum class Access { mapping, system_call, window, device };
+enum class Access { mapping, system_call, window, symmetric_heap, device };
 
 inline constexpr std::uint64_t descriptor_bytes = 32;  // in the ring of an engine that has them
 
@@ -36,6 +36,9 @@ struct EngineKind {
   [[nodiscard]] bool runs_kernels() const { return access == Access::mapping; }
   [[nodiscard]] bool uses_windows() const { return access == Access::window; }
 
+  [[nodiscard]] bool uses_shmem() const { return access == Access::symmetric_heap; }
+  // A library allocates the heap, and reaches other hosts.
+  [[nodiscard]] bool is_library() const { return uses_windows() || uses_shmem(); }
   [[nodiscard]] bool uses_device() const { return access == Access::device; }
   [[nodiscard]] bool has_rings() const { return has_helpers || uses_device(); }
 

@@ -63,7 +63,7 @@ std::vector<Grid::Method> Grid::methods(const EngineKind& engine, const Variant&
       for (const std::uint64_t batch : batches_) {
         methods.push_back({cache, kernel, batch,
                            outer.with("cache", name_of(cache), options_.caches.size())
-                               .with("kernel", kernel == nullptr ? "auto" : kernel->name, kernels.size())
+                               .with("kernel", folder_name_of(kernel), kernels.size())
                                .with("batch", std::to_string(batch), batches_.size())});
       }
     }

@@ -1,5 +1,8 @@
 #include "perftest/plan/kernel_choice.hpp"
 
+#include <cctype>
+#include <set>
+
 #include "utils/error.hpp"
 #include "utils/lists.hpp"
 #include "utils/text.hpp"
@@ -24,6 +27,17 @@ void require_kernel(const Kernel& kernel, const Cluster& cluster) {
 
 }  // namespace
 
+std::string folder_name_of(const Kernel* kernel) {
+  constexpr std::size_t most_letters = 100;
+  std::string name(kernel == nullptr ? "auto" : kernel->name);
+  name.erase(0, std::max(name.find_first_not_of("./"), name.size() - std::min(name.size(), most_letters)));
+  for (char& letter : name) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != '.' && letter != '-')
+      letter = letter == ':' ? '-' : '_';
+  }
+  return name;
+}
+
 std::vector<const Kernel*> resolve_kernels(const Options& options, const Cluster& cluster,
                                            std::span<const Kernel> table) {
   std::vector<std::string> names = options.kernels;
@@ -37,18 +51,27 @@ std::vector<const Kernel*> resolve_kernels(const Options& options, const Cluster
         chosen.push_back(&kernel);
     }
   }
-  return without_repeats(chosen);
+  chosen = without_repeats(chosen);
+  std::set<std::string> folders;
+  for (const Kernel* kernel : chosen) {
+    if (!folders.insert(folder_name_of(kernel)).second)
+      refuse("--kernel: two of these would be saved as kernel={}.\nRename one library, or name it once.",
+             folder_name_of(kernel));
+  }
+  return chosen;
 }
 
 void offer_kernels(std::span<const Kernel> kernels, Plan& plan) {
   for (const Kernel& kernel : kernels) {
+    plan.has_users_kernel = plan.has_users_kernel || kernel.is_users();
     if (kernel.loops.reduce != nullptr && (plan.reducer == nullptr || runs_everywhere(kernel, plan.cluster)))
       plan.reducer = &kernel;
     if (kernel.loops.atomic != nullptr && plan.plainest == nullptr) plan.plainest = plan.packer = &kernel;
     if (kernel.depends_on == DependsOn::nothing && kernel.loops.strided != nullptr &&
         runs_everywhere(kernel, plan.cluster))
       plan.packer = &kernel;
-    if (kernel.depends_on == DependsOn::nothing && runs_everywhere(kernel, plan.cluster)) {
+    if (kernel.depends_on == DependsOn::nothing && !kernel.is_users() &&
+        runs_everywhere(kernel, plan.cluster)) {
       plan.auto_candidates.push_back(&kernel);
     }
   }

@@ -8,6 +8,14 @@
 // Which kernels a command may use. Only those that every host has will do.
 namespace xferbench {
 
+// LIBRARY:SYMBOL.
+inline bool names_a_library(std::string_view kernel) {
+  return kernel.find(':') != std::string_view::npos;
+}
+
+// The kernel's name, as far as a folder's can hold it: "libmine.so-my_copy".
+std::string folder_name_of(const Kernel* kernel);
+
 // The kernels of --kernel; null stands for `auto`.
 std::vector<const Kernel*> resolve_kernels(const Options& options, const Cluster& cluster,
                                            std::span<const Kernel> table);

@@ -151,7 +151,11 @@ std::map<std::pair<int, int>, std::uint64_t> bytes_by_node(const Cluster& cluste
   std::map<std::pair<int, int>, std::uint64_t> on_node;
   placement.for_each_arena([&](int pe, int node, std::uint64_t bytes) {
     std::uint64_t& sum = on_node[{cluster.host_of_pe[pe], node}];
-    const bool may_be_huge = placement.pages != Pages::small && !placement.engine->uses_windows();
+    // Every PE has both arenas of a symmetric heap, and a fabric pins them.
+    const auto& nodes = placement.locations[pe].nodes;
+    if (placement.engine->uses_shmem() && !(nodes[Arena::source] && nodes[Arena::destination]))
+      bytes = checked_multiply(bytes, 2);
+    const bool may_be_huge = placement.pages != Pages::small && !placement.engine->is_library();
     const std::uint64_t page_bytes =
         std::max(may_be_huge ? cluster.machine_of(pe).huge_page_bytes : 0, 2 * mib);
     // With the page tables of two processes.

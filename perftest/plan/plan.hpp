@@ -50,7 +50,15 @@ struct Plan {
   std::vector<std::string> notes;
   std::vector<std::string> omissions;  // what a command that chooses its own points has left out, and why
   std::vector<std::string> all_of;     // the settings that take every value that this release has
-  bool is_recheck = false;             // it has only the points that the gate suspects
+  bool has_users_kernel = false;
+  bool is_recheck = false;  // it has only the points that the gate suspects
+
+  [[nodiscard]] bool uses(Access access) const {
+    return std::ranges::any_of(series, [&](const Series& one) {
+      return std::ranges::any_of(one.points,
+                                 [&](const auto& point) { return point->engine().access == access; });
+    });
+  }
 
   [[nodiscard]] std::size_t point_count() const {
     std::size_t count = 0;

@@ -76,8 +76,8 @@ std::vector<Point> secondaries_of(const Point& point) {
     add(Secondary::single).batch = 1;
   }
   if (is_strided(point.test->operation)) add(Secondary::packed);
-  // A window is not ours to map, and a stream says little of other work.
-  if (!traits.is_plain || point.engine().uses_windows()) return found;
+  // A library's heap is not ours to map, and a stream says little of other work.
+  if (!traits.is_plain || point.engine().is_library()) return found;
   const auto add_reference = [&](Secondary secondary, Storing storing) {
     if (!reference_kernel(storing).available()) return;
     add(secondary).kernel = &reference_kernel(storing);

@@ -68,9 +68,9 @@ struct Point {
   // Of its transfers.
   Metric metric = Metric::bandwidth;
   CacheMode cache = CacheMode::cold;
-  bool is_fitted = false;    // its walk is short because no longer one fits the memory
-  bool also_singly = false;  // has a `single` secondary point
-  bool would_crash_mpi = false;
+  bool is_fitted = false;                     // its walk is short because no longer one fits the memory
+  bool also_singly = false;                   // has a `single` secondary point
+  const char* crash = nullptr;                // why a library would not survive it
   FieldRole route_role = FieldRole::setting;  // `point` where routes are what a series compares
   std::uint64_t batch = 0;
   std::uint64_t ub_kib = 0;

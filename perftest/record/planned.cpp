@@ -45,6 +45,8 @@ Record start_record(std::string kind, Launch launch, const Plan& plan) {
   if (const auto& found = cluster.one_sided)
     head["one_sided"] = {{"component", text_or_null(found->component)},
                          {"transport", text_or_null(found->transport)}};
+  if (plan.uses(Access::symmetric_heap) && fs::exists(built_with_shmem))
+    head["shmem_library"] = {{"path", built_with_shmem}, {"hash", hash_of_file(built_with_shmem)}};
   if (cluster.hosts.size() > 1) {
     for (const Host& host : cluster.hosts) head["hosts"].push_back(host_json(host));
   }

@@ -106,7 +106,7 @@ EarlierSeries read_earlier_series(const fs::path& file, std::span<const Recorded
     for (RecordedPoint& point : record.points) {
       require_times(point);
       const bool has_same_origin =
-          point.launch->software == now.software &&
+          point.launch->software == now.software && point.launch->preloaded() == now.preloaded() &&
           member(point.launch->machine, "cpu_model") == member(now.machine, "cpu_model");
       if (!has_same_origin && !point.has_mark(other_origin_mark))
         point.warnings.push_back(

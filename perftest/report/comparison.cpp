@@ -67,7 +67,19 @@ std::string least_visible_text(const Comparison& comparison) {
                      usual == worst ? "" : ", or at the noisiest point " + worst);
 }
 
-std::vector<std::string> comparison_findings(const Comparison& comparison) {
+// By their hashes.
+std::set<std::string> libraries_of(const ResultSet& results) {
+  std::set<std::string> hashes;
+  for (const Record& record : results.records) {
+    for (const RecordedPoint& point : record.points)
+      hashes.insert(text_at(point.at("kernel_library"), "hash"));
+  }
+  hashes.erase("");
+  return hashes;
+}
+
+std::vector<std::string> comparison_findings(const ResultSet& base, const ResultSet& fresh,
+                                             const Comparison& comparison) {
   const Rules& rules = comparison.rules;
   const std::vector<Judgement>& all = comparison.judgements;
   const std::string series = verdict_tally(comparison, true);
@@ -75,6 +87,11 @@ std::vector<std::string> comparison_findings(const Comparison& comparison) {
       fmt::format("Points: {}.{} The threshold is {:g}%; all intervals hold together at 95%.",
                   verdict_tally(comparison, false), series.empty() ? "" : " Series: " + series + ".",
                   rules.threshold * 100)};
+  if (const std::set<std::string> hashes = libraries_of(base);
+      !hashes.empty() && hashes == libraries_of(fresh))
+    lines.push_back(
+        fmt::format("Both sides ran the same library (hash {}). If it should have changed, build it again.",
+                    join({hashes.begin(), hashes.end()}, ", ")));
   const bool is_paired = rules.design == Design::paired;
   if (is_paired && !comparison.lacks_pairs())
     lines.push_back(
@@ -178,7 +195,7 @@ Json comparison_json(const ResultSet& base, const ResultSet& fresh, const Compar
             {"new", results_json(fresh)},
             {"differences", comparison.differences},
             {"not_judged", Json::array()},
-            {"findings", comparison_findings(comparison)},
+            {"findings", comparison_findings(base, fresh, comparison)},
             {"points", Json::array()},
             {"series", Json::array()}};
   for (const UnmatchedPoint& gap : comparison.gaps) json["not_judged"].push_back(gap.text);
@@ -228,7 +245,7 @@ VerdictReport comparison_report(const ResultSet& base, const ResultSet& fresh, c
                                  "no regression found, but some cannot be ruled out (inconclusive)",
                                  "unchanged", "improved"};
   VerdictReport report{.preamble = preamble(base, fresh, comparison),
-                       .findings = comparison_findings(comparison),
+                       .findings = comparison_findings(base, fresh, comparison),
                        .headline = headlines.at(static_cast<std::size_t>(comparison.verdict())),
                        .document = comparison_json(base, fresh, comparison),
                        .bigger_is_better = benchmark_json(comparison, false),

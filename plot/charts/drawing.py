@@ -82,6 +82,7 @@ def draw_lines(chart: LineChart) -> Any:
     labels = [shortened(line.label) for line in chart.lines]
     has_secondaries = any(line.secondary for line in chart.lines)
     labels += ["", "streamed", "one at a time"] if has_secondaries else []
+    labels += [chart.level[1]] if chart.level else []
     widest_tick = f"{2 * max(y for line in chart.lines for y in line.y):,.0f}"
     axes = frame(
         chart,
@@ -110,6 +111,8 @@ def draw_lines(chart: LineChart) -> Any:
             draw_line(axes, line.secondary, shade, color=colour, linestyle="--", linewidth=1.6)
     if has_secondaries:
         drawn += [Line2D([], [], color=GREY, linestyle=dashes) for dashes in ("none", "-", "--")]
+    if chart.level:
+        drawn.append(axes.axhline(chart.level[0], color=GREY, linestyle=":", linewidth=1.3))
     set_line_axes(axes, chart)
     top_edge = ("data", "axes fraction")
     for x, label in chart.marks:

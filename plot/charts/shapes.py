@@ -37,6 +37,7 @@ class LineChart(Chart):
     y_is_log: bool = False
     scale_label: str = ""  # set where the lines have a natural order
     marks: list[tuple[float, str]] = field(default_factory=list)
+    level: tuple[float, str] | None = None  # a line across
 
 
 @dataclass

@@ -6,7 +6,18 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from plot.model import UNVERIFIED, Curve, Peak, Point, Saturation, Series, Waiting, grouped
+from plot.model import (
+    UNVERIFIED,
+    Curve,
+    Estimate,
+    KernelRatio,
+    Peak,
+    Point,
+    Saturation,
+    Series,
+    Waiting,
+    grouped,
+)
 from plot.reading.fields import Fields
 
 
@@ -85,4 +96,14 @@ def attach_curves(curves: Sequence[Fields], series: Sequence[Series]) -> None:
         by_subject[subject] = own if len({curve.ub_kib for curve in own}) == len(own) else []
     for named in grouped(by_subject, lambda subject: tuple(dict(subject))):
         for one in series:
-            one.curves = by_subject.get(tuple((axis, one.axes[axis]) for axis in named), one.curves)
+            one.curves = by_subject.get(
+                tuple((axis, (one.axes | one.variant)[axis]) for axis in named), one.curves
+            )
+
+
+def kernel_ratio_of(fields: Fields) -> KernelRatio:
+    by_size = tuple(
+        (one.whole("size_bytes", 1), Estimate(one.number("ratio"), one.interval("interval")))
+        for one in fields.children("points")
+    )
+    return KernelRatio(fields.text("kernel"), fields.text("against"), fields.text("work"), by_size)

@@ -27,7 +27,7 @@ from plot.model import (
 )
 from plot.reading.fields import Fields
 from plot.reading.from_csv import axes_from_path
-from plot.reading.from_curves import attach_curves
+from plot.reading.from_curves import attach_curves, kernel_ratio_of
 from plot.reading.from_survey import kind_of_step, survey_of
 from plot.wording import TITLE_AXES, size_text
 
@@ -232,6 +232,9 @@ def series_of_kind(record: Fields, name: PurePath, kind: str, points: Sequence[F
             str(name.with_name(stem.replace("/", "_"))), kind, metric, axes, [], launch, node_kinds, findings
         )
         series.no_effect = group[0].texts("no_effect")
+        variant = group[0].child("variant")
+        series.variant = {axis: variant.text(axis) for axis in variant.values if axis == "kernel"}
+        series.kernel_ratios = tuple(map(kernel_ratio_of, record.children("kernel_ratios")))
         for fields in group:
             if fields.text("status") == "ok":
                 series.points.append(replace(point_of(fields, record, kind, names_fanout), launches=launches))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from plot.charts.across import charts_across
 from plot.charts.comparison import comparison_pictures
 from plot.charts.flows import flows_charts, slowest_flows
+from plot.charts.kernels import kernel_ratio_charts
 from plot.charts.latency import latency_charts, probed, route_text
 from plot.charts.many import archive_verdict_charts
 from plot.charts.matrix import matrix_charts
@@ -240,7 +241,7 @@ def series_outline(reading: Reading) -> list[Block]:
         for chart in archive_verdict_charts(archive_verdict)
     ]
     charts += [chart for one in reading.comparisons for chart in comparison_pictures(one)]
-    charts += with_share([*overview_charts(sweeps), *across], sweeps)
+    charts += with_share([*kernel_ratio_charts(sweeps), *overview_charts(sweeps), *across], sweeps)
     for one in series:
         if one.kind == "matrix":
             charts += matrix_charts(one, label_of(one.axes, shown))

@@ -12,6 +12,7 @@
 #include "perftest/launch/census.hpp"
 #include "perftest/measure/measurer.hpp"
 #include "perftest/memory/memory.hpp"
+#include "perftest/memory/shmem_library.hpp"
 #include "perftest/mpi/mpi_settings.hpp"
 #include "perftest/plan/cpu_choice.hpp"
 #include "perftest/plan/engine_choice.hpp"
@@ -103,7 +104,7 @@ TEST_F(Conformance, PutMovesItsBytesAndNoMore) {
   }
 }
 
-// What only `direct` and `mpi` have. The others must refuse it, and never do something else.
+// What only `direct` and the libraries have. The others must refuse it, and never do something else.
 class Shaped : public Conformance {
  protected:
   Context& context_for(const char* test, const Shape& shape = {}) {
@@ -117,7 +118,7 @@ class Shaped : public Conformance {
   }
 
   [[nodiscard]] bool is_able() const {
-    return resources.placement().engine->name == "direct" || resources.placement().engine->uses_windows();
+    return resources.placement().engine->name == "direct" || resources.placement().engine->is_library();
   }
 
   [[nodiscard]] std::uint32_t word_at(std::uint64_t offset) const {
@@ -154,10 +155,16 @@ TEST_F(Shaped, SumsAndAtomicsCountEveryUpdate) {
   }
   adding.atomic_nbi({next, nullptr, 0, 4, 0, 10});
   EXPECT_EQ(adding.tally().fetched, 10 * std::uint64_t{blank} + 45);
-  adding.accumulate_nbi({next, reinterpret_cast<std::byte*>(threes.data()), 64, 400, 0, 5});
+  const PeerTransfers sums{next, reinterpret_cast<std::byte*>(threes.data()), 64, 400, 0, 5};
+  const std::uint32_t sum = resources.placement().engine->uses_shmem() ? blank : blank + 15;
+  if (sum == blank) {
+    EXPECT_THROW(adding.accumulate_nbi(sums), Error);
+  } else {
+    adding.accumulate_nbi(sums);
+  }
   engine->barrier(world);
   EXPECT_EQ(std::vector({word_at(0), word_at(4), word_at(64), word_at(460), word_at(464)}),
-            std::vector({blank + 10, blank, blank + 15, blank + 15, blank}));
+            std::vector({blank + 10, blank, sum, sum, blank}));
 }
 
 TEST_F(Shaped, MessagesArriveInOrder) {
@@ -369,6 +376,10 @@ TEST(Memory, ASweepNeverTouchesItButThroughItsKindAndItsKernel) {
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   xferbench::allow_one_sided_over_tcp();
+  const bool uses_shmem = argc > 1 && std::string_view(argv[1]) == "shmem";
+  if (uses_shmem) xferbench::prepare_mpi_for_shmem();
   const xferbench::MpiSession session(false);
+  std::optional<xferbench::ShmemSession> shmem;
+  if (uses_shmem) shmem.emplace(xferbench::Group::world().rank(), 32 * xferbench::mib, false, std::nullopt);
   return RUN_ALL_TESTS();
 }

@@ -39,6 +39,24 @@ def test_the_mpi_engine_conforms_between_hosts():
     )
 
 
+def test_the_shmem_engine_runs_between_hosts():
+    points = points_of(
+        XFERBENCH,
+        *HOSTS,
+        "--engine",
+        "shmem",
+        "-t",
+        "all,put_signal,iput,atomic_fetch_add",
+        "-b",
+        1,
+        "-e",
+        10,
+    )
+    assert [(point["status"], point["transfers"][0]["peer_host"]) for point in points] == [
+        ("ok", "hostb")
+    ] * 7
+
+
 def test_engines_of_one_host_are_refused_by_name_and_skipped_under_all():
     assert_refused(on_hosta(XFERBENCH, *HOSTS, "--engine", "direct", status=2), "within one host", "hostb")
     points = points_of(XFERBENCH, *HOSTS, "--engine", "all", "-e", 10)

@@ -13,6 +13,8 @@ void copy_bytes(const Transfers& transfers) {
   std::memcpy(transfers.destination, transfers.source, transfers.size_bytes);
 }
 
+constexpr Loops plain_loops{copy_bytes};
+
 std::byte* bytes_of(std::uint64_t& word) {
   return reinterpret_cast<std::byte*>(&word);
 }
@@ -51,7 +53,7 @@ TEST(CpuDrainer, SubmittersMayReuseTheirBuffersAfterCompletion) {
       for (std::uint64_t round = 1; round <= 20; ++round) {
         std::iota(source.begin(), source.end(), round * 1000);
         for (std::size_t index = 0; index < source.size(); ++index)
-          submit(pair, {copy_bytes, bytes_of(destination[index]), bytes_of(source[index]), 8});
+          submit(pair, {&plain_loops, bytes_of(destination[index]), bytes_of(source[index]), 8});
         spin_until([&] { return pair.is_drained(); });
         EXPECT_EQ(destination, source);
       }
@@ -73,7 +75,7 @@ TEST(CpuDrainer, ASignalFollowsTheCopiesBeforeIt) {
     }
   });
   for (std::size_t index = 0; index < source.size(); ++index) {
-    submit(pair, {copy_bytes, bytes_of(destination[index]), bytes_of(source[index]), 8});
+    submit(pair, {&plain_loops, bytes_of(destination[index]), bytes_of(source[index]), 8});
     submit(pair, {nullptr, bytes_of(signal), nullptr, index + 1});
   }
 }

@@ -13,7 +13,8 @@ namespace {
 struct ComparisonRequest : JudgingRequest {
   ComparisonRequest() : JudgingRequest{"comparison.json"} {}
   std::array<std::string, 2> arguments;
-  double max_seconds = 60;
+  std::vector<std::string> own_commands;
+  std::optional<double> max_seconds;
   std::optional<double> timeout_seconds;
 };
 
@@ -41,12 +42,15 @@ ExitStatus run_compare(const ComparisonRequest& request, Console& console) {
 
 ExitStatus run_ab(const ComparisonRequest& request, Console& console) {
   prepare_verdict(request);
+  const double max_seconds = request.max_seconds.value_or(60);
   const PairedRequest asked{request.arguments,
                             request.gate.rules(Design::paired),
                             request.gate.allowances,
-                            request.max_seconds,
-                            request.timeout_seconds.value_or(std::max(10 * request.max_seconds, 60.0)),
-                            request.folder};
+                            max_seconds,
+                            request.timeout_seconds.value_or(std::max(10 * max_seconds, 60.0)),
+                            request.folder,
+                            request.own_commands,
+                            request.max_seconds.has_value()};
   const auto [results, comparison] = run_pairs(asked, console);
   return publish_verdict(comparison_report(results[0], results[1], comparison, request.gate.strict), request,
                          console);
@@ -69,20 +73,22 @@ Command compare_command() {
       [request](const Invocation& invocation) { return run_compare(*request, invocation.console); }};
 }
 
-Command ab_command() {
+Command ab_command(const std::vector<Command>& measuring) {
   const auto request = std::make_shared<ComparisonRequest>();
+  for (const Command& command : measuring) request->own_commands.push_back(command.name);
   return {
       "ab",
       "Did it get slower between two command lines, run turn by turn?",
       {{"Arguments",
-        {compared_argument(
-             "CMD_A",
-             "An xferbench command line in quotes: the base. It is split into words, gets -o DIR "
-             "appended, and "
-             "runs without a shell. NAME=VALUE words may lead it.",
-             request->arguments[0]),
+        {compared_argument("CMD_A",
+                           "The base, in quotes: arguments for this xferbench, or a whole command line. It "
+                           "is split into words, gets -o DIR "
+                           "appended, and runs without a shell. NAME=VALUE words may lead it.",
+                           request->arguments[0]),
          compared_argument("CMD_B", "The one to judge against it.", request->arguments[1]),
-         {"--max-time", "SECONDS", "Start no pair that would end later than this. Default: 60.",
+         {"--max-time", "SECONDS",
+          "Start no pair that would end later than this. Default: 60, but what looks slow gets its six "
+          "pairs.",
           [request](const Values& values) { request->max_seconds = parse_decimal(values[0], 0.001, 1e7); }},
          {"--timeout", "SECONDS",
           "End a command that runs longer, with its children, and exit 1. Default: ten times --max-time, and "
@@ -94,7 +100,7 @@ Command ab_command() {
        verdict_options(*request, "Keep the launches and comparison.json there. Default: nothing is kept.",
                        every_point_help)},
       {"xferbench ab 'old/xferbench -e 20' 'new/xferbench -e 20'",
-       "xferbench ab 'xferbench -e 20 --kernel memcpy' 'xferbench -e 20' --max-time 30"},
+       "xferbench ab '-e 20 --kernel memcpy' '-e 20' --max-time 30"},
       [request](const Invocation& invocation) { return run_ab(*request, invocation.console); }};
 }
 

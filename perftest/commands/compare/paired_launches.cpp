@@ -4,6 +4,7 @@
 #include <deque>
 #include <random>
 
+#include "utils/lists.hpp"
 #include "utils/machine/timer.hpp"
 #include "utils/stop_signal.hpp"
 #include "utils/subprocess.hpp"
@@ -13,16 +14,19 @@
 namespace xferbench {
 namespace {
 
-void run_command(const std::string& command, const fs::path& folder, double timeout_seconds) {
+void run_command(const std::string& command, const fs::path& folder, const PairedRequest& request) {
+  const double timeout_seconds = request.timeout_seconds;
   constexpr std::size_t lines_kept = 8;
   std::vector<std::string> words = split_words(command);
   const auto program = std::find_if(words.begin(), words.end(), [](const std::string& word) {
-    return word.find('=') == std::string::npos || word.find('/') < word.find('=');
+    return word.starts_with('-') || word.find('=') == std::string::npos || word.find('/') < word.find('=');
   });
   if (program == words.end())
-    refuse("'{}' names no program.\nGive a command line such as 'xferbench -e 20'.", printable(command));
+    refuse("'{}' names no program.\nGive xferbench's arguments, such as '-e 20'.", printable(command));
   std::vector<std::string> environment(words.begin(), program);
   words.erase(words.begin(), program);
+  if (words.front().starts_with('-') || contains(request.own_commands, words.front()))
+    words.insert(words.begin(), fs::read_symlink("/proc/self/exe"));
   words.insert(words.end(), {"-o", fs::absolute(folder)});
   Subprocess child(words, environment);
   std::deque<std::string> last_messages;
@@ -71,7 +75,7 @@ PairedResults run_pairs(const PairedRequest& rules, Console& console) {
     std::shuffle(order.begin(), order.end(), random);
     for (const std::size_t which : order) {
       const fs::path folder = root / (which == 0 ? "a" : "b") / launch_folder(LaunchRole::repeat, pair);
-      run_command(rules.commands[which], folder, rules.timeout_seconds);
+      run_command(rules.commands[which], folder, rules);
       paired.results[which].name = fmt::format("'{}'", printable(rules.commands[which]));
       read_pair(folder, pair, paired.results[which]);
     }
@@ -80,8 +84,11 @@ PairedResults run_pairs(const PairedRequest& rules, Console& console) {
     paired.comparison = judge(match(paired.results[0], paired.results[1], rules.allowances), judging);
     const double seconds = seconds_since(start_ns);
     paired.comparison.seconds_a_pair = seconds / static_cast<double>(pair);
+    // Or a change could pass by being so slow that its pairs do not fit.
+    const bool must_go_on = !rules.is_time_fixed && paired.comparison.lacks_pairs() &&
+                            std::ranges::any_of(paired.comparison.judgements, &Judgement::is_suspect);
     if (paired.comparison.verdict() != Verdict::inconclusive ||
-        seconds + paired.comparison.seconds_a_pair > rules.max_seconds)
+        (!must_go_on && seconds + paired.comparison.seconds_a_pair > rules.max_seconds))
       return paired;
     console.progress(fmt::format("{} in {}; {} undecided", count_of(pair, "pair"), format_duration(seconds),
                                  count_of(paired.comparison.count(Verdict::inconclusive, false), "point")));

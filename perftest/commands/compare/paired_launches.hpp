@@ -13,8 +13,10 @@ struct PairedRequest {
   Rules judging;
   Allowances allowances;
   double max_seconds = 0;
-  double timeout_seconds = 0;      // of one command
-  std::optional<fs::path> folder;  // where the launches are kept, if they are
+  double timeout_seconds = 0;             // of one command
+  std::optional<fs::path> folder;         // where the launches are kept, if they are
+  std::vector<std::string> own_commands;  // a command line that begins with one is for this program
+  bool is_time_fixed = false;
 };
 
 struct PairedResults {

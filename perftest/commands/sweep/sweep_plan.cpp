@@ -87,13 +87,19 @@ std::shared_ptr<Placement> place(const Cluster& cluster, const Options& options,
   return placement;
 }
 
-bool would_crash_mpi(const Cluster& cluster, const Placement& placement, const Test& test,
-                     const DataType& datatype) {
-  return placement.engine->uses_windows() && cluster.one_sided && cluster.one_sided->crashes_on_wide_swaps &&
-         test.atomic.update == Update::compare_swap && datatype.bytes == 8 &&
-         std::any_of(placement.flows.begin(), placement.flows.end(), [&](const Flow& flow) {
-           return cluster.host_of_pe[flow.pe] == cluster.host_of_pe[flow.peer];
-         });
+const char* known_crash(const Cluster& cluster, const Placement& placement, const Test& test,
+                        const DataType& datatype) {
+  if (test.atomic.update != Update::compare_swap) return nullptr;
+  if (placement.engine->uses_shmem() && cluster.mpi_library.starts_with("Open MPI v4") && datatype.bytes == 4)
+    return "Open MPI 4's OpenSHMEM crashes in a 32-bit compare-swap; use -d int64";
+  const bool is_within_a_host = std::ranges::any_of(placement.flows, [&](const Flow& flow) {
+    return cluster.host_of_pe[flow.pe] == cluster.host_of_pe[flow.peer];
+  });
+  if (placement.engine->uses_windows() && cluster.one_sided && cluster.one_sided->crashes_on_wide_swaps &&
+      datatype.bytes == 8 && is_within_a_host)
+    return "Open MPI 4's rdma component crashes in a 64-bit compare-swap within a host; use -d int32, or "
+           "--mpi-args '--mca osc sm'";
+  return nullptr;
 }
 
 // A model for each series of one method and data type, with what tells it from the others.
@@ -105,7 +111,7 @@ std::vector<std::pair<Point, Variant>> shaped_models(const Options& options, con
                       .test = &test,
                       .datatype = &datatype,
                       .size_bytes = datatype.bytes,
-                      .would_crash_mpi = would_crash_mpi(cluster, placement, test, datatype)};
+                      .crash = known_crash(cluster, placement, test, datatype)};
     return {{model, outer}};
   }
   const bool has_runs = is_strided(test.operation);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <span>
 
+#include "perftest/commands/sweep/kernel_ratios.hpp"
 #include "perftest/commands/sweep/payoffs.hpp"
 #include "perftest/commands/sweep/sweep.hpp"
 #include "perftest/commands/sweep/sweep_summary.hpp"
@@ -161,6 +162,7 @@ Conclusions conclude_sweep(const Record& record, bool verbose) {
   if (!shows_each) found.sections.push_back(overview_of(curves));
   append_all(found.sections, peaks_of(curves));
   append_all(found.sections, offload_payoffs(record));
+  add_kernel_ratios(curves, found);
   append_all(found.findings, sweep_findings(curves, record));
   for (const Curve& curve : curves.all) {
     const Json& json = found.keys["curves"].emplace_back(curve_json(curve));

@@ -1,0 +1,94 @@
+#include "perftest/executor/routine_guard.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstring>
+
+#include "perftest/plan/description.hpp"
+#include "utils/error.hpp"
+#include "utils/signal_stack.hpp"
+#include "utils/text.hpp"
+
+namespace xferbench {
+namespace {
+
+constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
+
+// A signal handler can reach only globals.
+std::atomic<int> crash_signal{0};
+std::atomic<void*> crash_address{nullptr};
+
+void park_crashed_thread(int signal, siginfo_t* facts, void* /*context*/) {
+  crash_address = signal == SIGSEGV || signal == SIGBUS ? facts->si_addr : nullptr;
+  crash_signal = signal;
+  for (;;) pause();
+}
+
+class CrashHandlers {
+ public:
+  CrashHandlers() {
+    struct sigaction ours {};
+    ours.sa_sigaction = park_crashed_thread;
+    ours.sa_flags = SA_SIGINFO | SA_ONSTACK;
+    for (std::size_t index = 0; index < crash_signals.size(); ++index)
+      sigaction(crash_signals.at(index), &ours, &before_.at(index));
+  }
+  CrashHandlers(const CrashHandlers&) = delete;
+  CrashHandlers& operator=(const CrashHandlers&) = delete;
+  ~CrashHandlers() {
+    for (std::size_t index = 0; index < crash_signals.size(); ++index)
+      sigaction(crash_signals.at(index), &before_.at(index), nullptr);
+  }
+
+ private:
+  SignalStack stack_;
+  std::array<struct sigaction, crash_signals.size()> before_{};
+};
+
+}  // namespace
+
+void RoutineGuard::watch(std::string sample) {
+  const std::lock_guard lock(mutex_);
+  sample_ = std::move(sample);
+  seconds_ = 0;
+}
+
+Sample RoutineGuard::run(const SampleRequest& request, const std::function<Sample()>& sample) {
+  if (request.kernel == nullptr || !request.kernel->is_users()) return sample();
+  const Shape& shape = request.point->shape;
+  const CrashHandlers handlers;
+  watch(fmt::format("{}{}, kernel {}", label_of(*request.point),
+                    shape == Shape()
+                        ? ""
+                        : fmt::format(", offsets {} and {}", shape.source_offset, shape.destination_offset),
+                    request.kernel->name));
+  try {
+    Sample taken = sample();
+    watch("");
+    return taken;
+  } catch (...) {
+    watch("");
+    throw;
+  }
+}
+
+std::string RoutineGuard::failure(double seconds, double timeout_seconds) {
+  const std::lock_guard lock(mutex_);
+  if (sample_.empty()) return "";
+  if (const int signal = crash_signal; signal != 0) {
+    return fmt::format("{}:\nthe routine crashed: {}{}.\nThe points that were measured before are saved.",
+                       sample_,
+                       to_lower(strsignal(signal)),  // NOLINT(concurrency-mt-unsafe)
+                       crash_address == nullptr ? "" : fmt::format(" at address {}", crash_address.load()));
+  }
+  if ((seconds_ += seconds) <= timeout_seconds) return "";
+  return fmt::format(
+      "{}:\nthe routine hangs: one sample has taken over {:g} s.\nThe points that were measured before are "
+      "saved. "
+      "Raise --timeout if it is only slow.",
+      sample_, timeout_seconds);
+}
+
+}  // namespace xferbench

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <csignal>
+#include <functional>
+#include <mutex>
+#include <string>
+
+#include "perftest/executor/executor.hpp"
+
+namespace xferbench {
+
+// A user's routine may crash or hang. The thread that it has taken is then lost, so another must say why.
+class RoutineGuard {
+ public:
+  // Takes a sample. If a user's routine crashes in it, this never returns.
+  Sample run(const SampleRequest& request, const std::function<Sample()>& sample);
+
+  // For the watchdog, with the time since its last call. Empty while all is well.
+  std::string failure(double seconds, double timeout_seconds);
+
+ private:
+  void watch(std::string sample);
+
+  std::mutex mutex_;
+  std::string sample_;  // that is being taken
+  double seconds_ = 0;
+};
+
+}  // namespace xferbench

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "perftest/memory/host_memory.hpp"
+
+namespace xferbench {
+
+// Arenas in OpenSHMEM's heap. Every PE allocates each of them, and touches only those that it holds.
+class SymmetricHeap final : public HostMemory {
+ public:
+  // Collective, and so is the destructor.
+  SymmetricHeap(const Group& world, const Placement& placement, const ParallelFor& parallel_for);
+  ~SymmetricHeap() override;
+
+  // What it takes of each PE's heap.
+  static std::uint64_t bytes_for(const Placement& placement);
+
+  [[nodiscard]] Pages pages() const override;
+  // The address that names the start of that arena on any PE.
+  [[nodiscard]] std::byte* symmetric(Arena arena) const { return pages_[arena].data() + skew_of(arena); }
+  // A peer that does not map this PE's heap may need it to stay inside the library.
+  [[nodiscard]] Group::Wait waiting() const override {
+    return needs_progress_ && !own(Arena::signals).empty() ? Group::Wait::spinning : Group::Wait::sleeping;
+  }
+
+ private:
+  void allocate(Arena arena);
+  [[nodiscard]] std::pair<std::span<std::byte>, std::size_t> pages_of(Arena arena) const override;
+
+  const Group& world_;
+  ByArena<std::span<std::byte>> pages_;
+  ByArena<std::size_t> page_bytes_{{1, 1, 1}};
+  std::vector<std::span<std::byte>> of_peers_;  // as the library maps them here
+  bool needs_progress_ = false;
+};
+
+}  // namespace xferbench
