@@ -68,6 +68,25 @@ if(XFERBENCH_SHMEM_INCLUDE_DIR AND XFERBENCH_SHMEM_LIBRARY)
   set(XFERBENCH_SHMEM_HEADER "${XFERBENCH_SHMEM_INCLUDE_DIR}/shmem.h")
 endif()
 
+# The GPU engines need nvcc and its cuda.h to build, and only the driver to run. -DXFERBENCH_NVCC= leaves them out.
+find_program(XFERBENCH_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+if(XFERBENCH_NVCC AND NOT CMAKE_CROSSCOMPILING)
+  file(REAL_PATH ${XFERBENCH_NVCC} nvcc)
+  cmake_path(GET nvcc PARENT_PATH nvcc_folder)
+  find_path(XFERBENCH_CUDA_INCLUDE_DIR cuda.h
+    HINTS ${nvcc_folder}/../include ${nvcc_folder}/../targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
+  # An nvcc that cannot work with this machine's compiler must not take the whole build with it.
+  execute_process(COMMAND ${XFERBENCH_NVCC} --ptx -std=c++17 -x cu /dev/null -o ${PROJECT_BINARY_DIR}/probe.ptx
+    RESULT_VARIABLE nvcc_failure ERROR_VARIABLE nvcc_error)
+  if(nvcc_failure)
+    message(WARNING "The GPU engines are left out, since nvcc fails: ${nvcc_error}")
+  endif()
+endif()
+if(NOT XFERBENCH_NVCC OR nvcc_failure)
+  set(XFERBENCH_CUDA_INCLUDE_DIR "")
+endif()
+set(XFERBENCH_PTX ${PROJECT_BINARY_DIR}/kernels.ptx)
+
 add_subdirectory(kernels)
 add_subdirectory(perftest)
 add_subdirectory(packaging)

@@ -12,7 +12,7 @@ source "$root/utils/dependencies.sh"
 is_up_to_date() {
   "$program" --version &> /dev/null &&
     [[ -z $(find "$root"/{CMakeLists.txt,kernels,perftest,utils} -type f -newer "$program" \
-      \( -name '*.[ch]pp' -o -name '*.in' -o -name CMakeLists.txt \) -print -quit) ]]
+      \( -name '*.[ch]pp' -o -name '*.cu' -o -name '*.in' -o -name CMakeLists.txt \) -print -quit) ]]
 }
 
 configure() {

@@ -34,6 +34,7 @@ LAYERS = {
     "memory": ["mpi"],
     "engine": ["memory"],
     "executor": ["engine"],
+    "gpu": ["executor"],
     "measure": ["executor"],
     "record": ["plan", "host"],
     "analysis": ["record"],
@@ -45,7 +46,8 @@ LAYERS = {
 
 
 def layer_of(path: Path) -> str | None:
-    return next((part for part in reversed(path.parent.parts) if part in LAYERS), None)
+    parts = path.parent.parts[:1] if path.parts[0] == "kernels" else path.parent.parts
+    return next((part for part in reversed(parts) if part in LAYERS), None)
 
 
 def may_use(layer: str, other: str) -> bool:

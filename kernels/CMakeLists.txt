@@ -14,3 +14,16 @@ endif()
 # The loops are optimised in every build type, and aligned so that unrelated edits do not move their speed.
 target_compile_options(xferbench_kernels PRIVATE -O2 -falign-loops=64)
 target_include_directories(xferbench_kernels INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/..)
+
+# PTX for the oldest GPU that this nvcc knows, from Volta on. The driver compiles it for the GPU at hand.
+if(XFERBENCH_CUDA_INCLUDE_DIR)
+  execute_process(COMMAND ${XFERBENCH_NVCC} --list-gpu-arch OUTPUT_VARIABLE architectures)
+  string(REGEX MATCH "compute_[7-9][0-9]" oldest "${architectures}")
+  file(GLOB gpu_sources gpu/*)
+  add_custom_command(OUTPUT ${XFERBENCH_PTX} DEPENDS ${gpu_sources}
+    COMMAND ${XFERBENCH_NVCC} --ptx -std=c++17 -arch=${oldest} -I${CMAKE_CURRENT_SOURCE_DIR}/.. -o ${XFERBENCH_PTX}
+      ${CMAKE_CURRENT_SOURCE_DIR}/gpu/module.cu)
+  target_sources(xferbench_kernels PRIVATE gpu/embedded.cpp ${XFERBENCH_PTX})
+  set_source_files_properties(gpu/embedded.cpp PROPERTIES
+    OBJECT_DEPENDS ${XFERBENCH_PTX} COMPILE_DEFINITIONS XFERBENCH_PTX="${XFERBENCH_PTX}")
+endif()

@@ -136,6 +136,7 @@ struct Kernel {
   std::size_t smallest_bytes = 1;  // below this it gains nothing on a simpler kernel, and `auto` skips it
   DependsOn depends_on = DependsOn::nothing;
   bool bypasses_caches = false;  // for certain, with whole lines; on Arm that is only a hint
+  bool is_for_gpu = false;       // and so has no loops here
   // Of a user's kernel.
   std::string_view library_path = {};
   std::string_view library_hash = {};
@@ -146,6 +147,9 @@ struct Kernel {
 
 // Every kernel, with those that this CPU lacks marked as unavailable.
 std::span<const Kernel> builtin_kernels();
+
+// Those of gpu/transfers.cu, where each has an entry such as `copy_NAME`.
+std::span<const Kernel> gpu_kernels();
 
 // One call of the routine for each transfer.
 Loops loops_around(CopyRoutine routine);

@@ -121,6 +121,19 @@ std::span<const Kernel> builtin_kernels() {
   return table;
 }
 
+std::span<const Kernel> gpu_kernels() {
+  static const std::vector<Kernel> table{
+      {.name = "wide",
+       .summary = "16-byte loads and stores through L2, eight in flight in each thread",
+       .is_for_gpu = true},
+      {.name = "wide_nt", .summary = "the same, with stores that L2 evicts first", .is_for_gpu = true},
+      {.name = "staged",
+       .summary = "through --ub-size of shared memory",
+       .depends_on = DependsOn::ub_size,
+       .is_for_gpu = true}};
+  return table;
+}
+
 Loops loops_around(CopyRoutine routine) {
   return {.copy = copy_by_routine, .routine = routine};
 }

@@ -20,10 +20,16 @@ function(add_unit name optimisation)
   target_sources(xferbench_library PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 
+set(gpu_sources gpu/without_cuda.cpp)
+if(XFERBENCH_CUDA_INCLUDE_DIR)
+  set(gpu_sources gpu/cuda/*.cpp)
+  target_include_directories(xferbench_headers SYSTEM INTERFACE ${XFERBENCH_CUDA_INCLUDE_DIR})
+endif()
+
 # Only the last has code that is timed, or that touches the data.
 add_unit(records -O1 ../utils/*.cpp ../utils/host/*.cpp plan/*.cpp record/*.cpp analysis/*.cpp report/*.cpp measure/*.cpp)
 add_unit(commands -Og launch/*.cpp commands/*.cpp commands/*/*.cpp cli/*.cpp)
-add_unit(transfers -O2 ../utils/machine/*.cpp mpi/*.cpp memory/*.cpp engine/*.cpp executor/*.cpp executor/*/*.cpp)
+add_unit(transfers -O2 ../utils/machine/*.cpp mpi/*.cpp memory/*.cpp engine/*.cpp executor/*.cpp executor/*/*.cpp ${gpu_sources})
 
 add_executable(xferbench main.cpp)
 target_link_libraries(xferbench PRIVATE xferbench_library)

@@ -104,6 +104,7 @@ class Point:
     warnings: tuple[str, ...] = ()
     marks: tuple[str, ...] = ()
     route: Route | None = None
+    gpu_route: tuple[int, str] | None = None  # in a matrix of GPUs: the one that copies, and its far end
     delivery: Delivery | None = None
     pes: int = 0
     turn: int = 0
@@ -348,6 +349,14 @@ def parties_of(pe: str, from_pe: str, to_pe: str, host: str, peer_host: str) -> 
     if host == peer_host:
         return f"PE {from_pe or pe}", f"PE {to_pe or pe}"
     return (host, peer_host) if pe == from_pe else (peer_host, host)
+
+
+def gpu_route_of(
+    test: str, gpu: int, source: tuple[str, str], destination: tuple[str, str]
+) -> tuple[int, str]:
+    """Each end is a GPU or else a node."""
+    far_gpu, far_node = source if test in ("get", "read") else destination
+    return gpu, f"GPU {far_gpu}" if far_gpu else f"node {far_node}"
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

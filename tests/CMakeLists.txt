@@ -12,6 +12,16 @@ target_link_libraries(sdma_dk PRIVATE Threads::Threads)
 add_library(routines MODULE support/routines.cpp)
 target_compile_options(routines PRIVATE -O0 -fno-sanitize=all)
 target_link_options(routines PRIVATE -fno-sanitize=all)
+if(XFERBENCH_CUDA_INCLUDE_DIR)
+  add_library(cuda-stand-in SHARED support/cuda/stand_in.cpp)
+  target_include_directories(cuda-stand-in PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(cuda-stand-in SYSTEM PRIVATE ${XFERBENCH_CUDA_INCLUDE_DIR})
+  target_compile_options(cuda-stand-in PRIVATE -O1 -fno-strict-aliasing -fno-sanitize=all -Wno-unknown-pragmas
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  target_link_options(cuda-stand-in PRIVATE -fno-sanitize=all)
+  target_link_libraries(cuda-stand-in PRIVATE Threads::Threads)
+  set_target_properties(cuda-stand-in PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY cuda-stand-in)
+endif()
 add_executable(deny-syscall support/deny_syscall.cpp)
 
 # xferbench on a modelled machine.

@@ -3,6 +3,7 @@
 #
 #   tests/run.sh -L emulated                   the tests on emulated machines, which need Debian and root
 #   tests/run.sh -L large                      the tests that need up to 9 GiB; the default run needs under 4
+#   tests/run.sh -L gpu                        the tests that need an NVIDIA GPU
 #   SANITIZE=address,undefined tests/run.sh    the same under sanitizers, in a build folder of its own
 set -euo pipefail
 
@@ -25,5 +26,5 @@ cmake -S "$root" -B "$build" -DXFERBENCH_TESTS=ON -DXFERBENCH_WERROR=ON -DXFERBE
   -DCMAKE_BUILD_TYPE="$([[ -n $sanitize ]] && echo Debug || echo Release)" -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
   -DXFERBENCH_TEST_PYTHON="$(python_with pytest matplotlib charset_normalizer jsonschema)" > /dev/null
 cmake --build "$build" --parallel "$(build_jobs)" | { grep -v '^\[ *[0-9]*%\]' || true; }
-(($# > 0)) || set -- --label-exclude 'emulated|large'
+(($# > 0)) || set -- --label-exclude 'emulated|large|gpu'
 ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel 4 "$@"

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "perftest/record/keys.hpp"
 #include "utils/text.hpp"
 
 namespace xferbench {
@@ -36,7 +37,7 @@ HostFacts facts_of(const Record& record, const Json& machine) {
   double bytes = 0;
   for (const Json& node : member(machine, "nodes"))
     bytes += member(node, "bytes").is_number() ? node["bytes"].get<double>() : 0;
-  HostFacts facts{{"CPU model", text_at(machine, "cpu_model")},
+  HostFacts facts{{"CPU model", model_of(machine)},
                   {"cores", text_at(machine, "cores")},
                   {"threads", text_at(machine, "threads")},
                   {"system", text_at(machine, "os")},
@@ -58,7 +59,7 @@ HostFacts facts_of(const Record& record, const Json& machine) {
 std::string hardware_of(const Json& machine) {
   std::map<std::string, std::size_t> nodes;
   for (const Json& node : member(machine, "nodes")) ++nodes[text_at(node, "kind")];
-  std::string text = text_at(machine, "cpu_model");
+  std::string text = model_of(machine);
   if (machine.contains("cores"))
     text += fmt::format(", {} core{}", text_at(machine, "cores"), machine["cores"] == 1 ? "" : "s");
   for (const auto& [kind, count] : nodes) text += ", " + count_of(count, kind + " node");

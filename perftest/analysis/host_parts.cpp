@@ -26,7 +26,10 @@ std::vector<HostPart> parts_of(const Entry& point, const Entry& flow, const Work
   std::vector<HostPart> parts{{1, quantity}, {9, workload.series}};
   // A lost channel shows only where the memory is saturated.
   if (point.text("step").starts_with("all-core")) parts.push_back({8, "all cores at once"});
-  const std::string cores = flow.text("cpu_node");
+  for (const char* key : {"gpu", "src_gpu", "dst_gpu"}) {
+    if (flow.id(key)) append_once(parts, {7, "GPU " + flow.text(key)});
+  }
+  const std::string cores = flow.id("gpu") ? "" : flow.text("cpu_node");
   if (!cores.empty()) parts.push_back({6, "the cores of node " + cores});
   const bool stays_in_caches = (point.text("cache") == "hot" && !outgrows_caches(point, machine)) ||
                                point.text("mode") == "pairs" || point.text("level").starts_with('L');

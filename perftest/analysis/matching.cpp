@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "perftest/record/keys.hpp"
 #include "utils/error.hpp"
 #include "utils/lists.hpp"
 #include "utils/statistics.hpp"
@@ -45,7 +46,7 @@ struct IndexedResults {
         circumstances[key].insert(value);
       note("the kernel's library (hash)", text_at(point.at("kernel_library"), "hash"));
       if (std::exchange(noted, point.launch.get()) == point.launch.get()) continue;
-      circumstances["CPU model"].insert(text_at(noted->machine, "cpu_model"));
+      circumstances["CPU model"].insert(model_of(noted->machine));
       note("host", text_at(noted->machine, "host"));
       note("system", text_at(noted->machine, "os"));
       note("LD_PRELOAD", noted->preloaded());

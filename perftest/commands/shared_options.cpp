@@ -150,6 +150,9 @@ OptionGroup method_options(Request& request, std::span<const Kernel> kernels) {
         "fastest by trial.",
         [&options, kernels](const Values& values) {
           options.kernels = parse_list(values[0], [&](std::string_view name) {
+            for (const Kernel& kernel : gpu_kernels()) {
+              if (kernel.name == to_lower(trim(name))) return std::string(kernel.name);
+            }
             return names_a_library(name) ? parse_routine(name)
                                          : parse_names(name, {"auto", "all"}, kernels).front();
           });
@@ -242,13 +245,13 @@ OptionGroup placement_options(Request& request) {
             [&](const Values& values) { placement.profiled_pe = parse_int(values, 0, most_pes - 1); },
             "SHMEM_CYCLE_PROF_PE"},
            {"--memory-type", "LIST",
-            "hbm, dram or auto. hbm never falls back. Default: auto, the nearest HBM if there is any.",
+            "hbm, dram, gpu or auto. hbm never falls back. Default: auto, the nearest HBM if there is any.",
             [&](const Values& values) {
               request.options.memory_types = parse_list(values[0], parse_enum<MemoryType>);
             }},
-           {"-gnpus", "N", "How many CPU nodes the PEs spread over. Default: all.",
+           {"-gnpus", "N", "How many CPU nodes, or GPUs, the PEs spread over. Default: all.",
             [&](const Values& values) { placement.node_count = parse_int(values, 1, highest_node); }},
-           {"-fnpu", "ID", "The first of those nodes. Default: the lowest.",
+           {"-fnpu", "ID", "The first of those. Default: the lowest.",
             [&](const Values& values) { placement.first_node = parse_int(values, 0, highest_node); }},
            {"--cpu-nodes", "A,B,..", "The CPU node of each PE, in PE order.",
             [&](const Values& values) { placement.cpu_nodes = parse_ids(values[0]); }},
@@ -328,6 +331,11 @@ OptionGroup repeat_options(Request& request) {
         "How long to go on measuring points that are slow or undecided. Default: 20.",
         [&](const Values& values) { request.recheck_seconds = parse_decimal(values[0], 0, 86400); }}});
   return group;
+}
+
+Option gpus_option(Request& request, std::string help) {
+  return {"--gpus", "A,B,..", std::move(help),
+          [&request](const Values& values) { request.options.placement.gpus = parse_ids(values[0]); }};
 }
 
 Option analysis_option(Analysis& target) {

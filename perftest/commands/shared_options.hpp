@@ -18,6 +18,7 @@ OptionGroup repeat_options(Request& request);
 
 OptionGroup gate_options(GateOptions& gate);
 
+Option gpus_option(Request& request, std::string help);
 Option analysis_option(Analysis& target);
 Option hbm_nodes_option(std::optional<std::vector<int>>& target);
 Option topology_option(std::optional<fs::path>& target);

@@ -19,6 +19,10 @@ constexpr std::array table{
                make_sdma_engine, Access::device, false, sdma_obstacle},
     EngineKind{"shmem", "OpenSHMEM's putmem_nbi, getmem_nbi and quiet, on its symmetric heap",
                make_shmem_engine, Access::symmetric_heap, false, shmem_obstacle},
+    EngineKind{"cuda", "a copy kernel on the PE's GPU; not yet run on a GPU", nullptr, Access::gpu, false,
+               gpu_obstacle},
+    EngineKind{"cuda_copy", "cuMemcpyAsync, timed by events; not yet run on a GPU", nullptr, Access::gpu,
+               false, gpu_obstacle},
 };
 
 }  // namespace

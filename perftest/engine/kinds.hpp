@@ -17,4 +17,8 @@ std::unique_ptr<Engine> make_shmem_engine(const EngineSetup& setup);
 std::string cma_obstacle();
 std::string sdma_obstacle();
 
+// These two load the driver. They are defined in gpu/.
+std::string gpu_obstacle();
+std::vector<Gpu> find_gpus();
+
 }  // namespace xferbench

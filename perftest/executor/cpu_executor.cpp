@@ -16,7 +16,8 @@ std::unique_ptr<Runner> make_runner(PeResources& resources, const Point& first) 
     case PointKind::transfer:
     case PointKind::atomic:
     case PointKind::flows:
-      return std::make_unique<TransferRunner>(resources);
+      return first.engine().uses_gpu() ? make_gpu_runner(resources)
+                                       : std::make_unique<TransferRunner>(resources);
     case PointKind::ladder:
       return make_ladder_runner(resources);
     case PointKind::load:

@@ -56,8 +56,9 @@ void PeResources::move_to(const Point& point) {
   world_.agree([&] {
     pin_for(point);
     // An engine refuses as it is made, and here all PEs can hear of it.
-    for (const std::size_t flow : placement.flows_of(pe()))
-      static_cast<void>(make_engine(point, placement.flows[flow]));
+    for (const std::size_t flow : placement.flows_of(pe())) {
+      if (point.engine().make != nullptr) static_cast<void>(make_engine(point, placement.flows[flow]));
+    }
   });
   std::vector<bool> is_active;
   ringer_.reset();

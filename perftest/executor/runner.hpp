@@ -33,6 +33,7 @@ class Runner {
   virtual Sample sample(const SampleRequest& request) = 0;
 };
 
+std::unique_ptr<Runner> make_gpu_runner(PeResources& resources);  // in gpu/
 std::unique_ptr<Runner> make_ladder_runner(PeResources& resources);
 std::unique_ptr<Runner> make_load_runner(PeResources& resources);
 std::unique_ptr<Runner> make_pair_runner(PeResources& resources);

@@ -103,7 +103,9 @@ std::vector<ReadSlots> read_by(const PeResources& resources, const Point& point,
 
 std::string mend_sources(const PeResources& resources, const Point& point, const Stream& stream,
                          const WrittenSlots& slots, std::optional<std::uint64_t> only_block) {
-  if (!resources.plan().has_users_kernel || !traits_of(point.test->operation).is_plain) return "";
+  if (!resources.plan().has_users_kernel || point.engine().uses_gpu() ||
+      !traits_of(point.test->operation).is_plain)
+    return "";
   const Flow& flow = resources.placement().flows[stream.flow];
   std::vector<std::string> faults;
   for (const ReadSlots& part : read_by(resources, point, stream, slots, only_block)) {

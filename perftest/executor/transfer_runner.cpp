@@ -66,14 +66,19 @@ bool TransferRunner::has_room(const SampleRequest& request) const {
   return !may_saturate && ledger_.has_room(request.id, warm_up_count(request) + request.count, most_runs);
 }
 
+std::uint64_t TransferRunner::begin_run(const SampleRequest& request, std::uint64_t count) {
+  looped_ = request.point;
+  last_kernel_ = request.kernel;
+  return count == 0 ? 0 : ledger_.claim(request.id, count, request.point->secondary == Secondary::packed);
+}
+
 Sample TransferRunner::time(const SampleRequest& request, const RunLimit& limit) {
   const Point& point = *request.point;
-  const bool is_new = std::exchange(looped_, &point) != &point;
+  const bool is_new = looped_ != &point;
   TransferLoop& loop =
       is_new ? loop_.emplace(resources_, point, loop_ ? loop_->transfers_done() : 0) : loop_.value();
-  last_kernel_ = request.kernel;
+  const std::uint64_t slot = begin_run(request, limit.count);
   if (limit.count > 0) {
-    const std::uint64_t slot = ledger_.claim(request.id, limit.count, point.secondary == Secondary::packed);
     loop.start_at([&](const Layout&) { return slot; });
   } else if (is_new) {
     loop.start_at([&](const Layout& layout) { return slot_at(next_bytes_, layout); });

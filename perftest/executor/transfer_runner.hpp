@@ -36,6 +36,9 @@ class TransferRunner : public Runner {
   // This PE's part in that.
   virtual Sample time(const SampleRequest& request, const RunLimit& limit);
 
+  // Returns the first slot of a run of `count`.
+  std::uint64_t begin_run(const SampleRequest& request, std::uint64_t count);
+  void note(std::size_t id, const std::string& fault);
   [[nodiscard]] bool changes_the_caches(const SampleRequest& request) const;
   // Begins with a run of `first`.
   void warm_up(const SampleRequest& request, const RunLimit& first);
@@ -50,7 +53,6 @@ class TransferRunner : public Runner {
   [[nodiscard]] std::uint64_t settling_count(const Stream& stream) const;
   [[nodiscard]] std::uint64_t warm_up_count(const SampleRequest& request) const;
   Sample sample_span(const SampleRequest& request);
-  void note(std::size_t id, const std::string& fault);
   void evict(const std::vector<ReadSlots>& parts) const;
   void note_cached(const Point& point, const std::vector<WrittenSlots>& written);
   void evict_cached();

@@ -4,6 +4,7 @@
 
 #include "perftest/engine/kinds.hpp"
 #include "perftest/mpi/mpi_settings.hpp"
+#include "utils/host/checks.hpp"
 #include "utils/host/examination.hpp"
 #include "utils/lists.hpp"
 #include "utils/machine/live_memory.hpp"
@@ -17,9 +18,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cpu, id, core, socket, node, caches, is_slow)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Node, id, socket, cpus, has_cores, is_system, allowed, local_to, bytes,
                                    free_bytes, side_cache_bytes, distances, subtype, behind_dax,
                                    rated_mib_per_s, kind, kind_assumed, why)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, index, name, address, bytes, multiprocessors, l2_bytes,
+                                   most_stage_bytes, peers, linked_peers, is_linked_to_host, node, link,
+                                   link_remark)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryLimit, name, free_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, host, cpu_model, architecture, os, file, only_hbm, left_out_nodes,
-                                   huge_page_bytes, line_bytes, cpus, caches, nodes, memory_limits,
+                                   huge_page_bytes, line_bytes, cpus, caches, nodes, gpus, memory_limits,
                                    placement_denied)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timer, source, hz, step_ticks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Host, machine, timer, kernels, engine_obstacles, shared_window_bytes,
@@ -27,16 +31,19 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Host, machine, timer, kernels, engine_obstacl
 
 namespace {
 
-Host describe_host(const Topology& topology, const std::vector<int>& cpus, std::span<const Kernel> kernels) {
+Host describe_host(const Topology& topology, const std::vector<int>& cpus, std::span<const Kernel> kernels,
+                   bool wants_gpus) {
   Host host{.machine = topology.snapshot(cpus)};
   for (const Kernel& kernel : kernels) {
     if (kernel.available()) host.kernels.emplace_back(kernel.name);
   }
   if (!host.machine.file.empty()) return host;
   for (const EngineKind& engine : all_engines()) {
-    const std::string obstacle = engine.obstacle == nullptr ? "" : engine.obstacle();
-    if (!obstacle.empty()) host.engine_obstacles.emplace(engine.name, obstacle);
+    if (engine.obstacle == nullptr || (engine.uses_gpu() && !wants_gpus)) continue;
+    if (const std::string obstacle = engine.obstacle(); !obstacle.empty())
+      host.engine_obstacles.emplace(engine.name, obstacle);
   }
+  if (wants_gpus) host.machine.gpus = gpus_of_this_host();
   host.rdma_port = active_rdma_port();
   host.shared_window_bytes = bytes_for_shared_windows().value_or(host.shared_window_bytes);
   return host;
@@ -44,14 +51,23 @@ Host describe_host(const Topology& topology, const std::vector<int>& cpus, std::
 
 }  // namespace
 
-Cluster census_of_host(const Topology& topology, int pes, std::span<const Kernel> kernels) {
-  return {{describe_host(topology, topology.allowed_cpus(), kernels)},
+std::vector<Gpu> gpus_of_this_host() {
+  std::vector<Gpu> gpus = find_gpus();
+  if (gpus.empty()) return gpus;
+  const PciTree tree(read_pci_sysfs(SystemFiles::of_this_host()));
+  for (Gpu& gpu : gpus) add_pci_facts(tree, gpu);
+  return gpus;
+}
+
+Cluster census_of_host(const Topology& topology, int pes, std::span<const Kernel> kernels, bool wants_gpus) {
+  return {{describe_host(topology, topology.allowed_cpus(), kernels, wants_gpus)},
           std::vector<int>(pes, 0),
           all_engines(),
           mpi_library_name()};
 }
 
-Cluster census_of_job(const Group& world, const Topology& topology, std::span<const Kernel> kernels) {
+Cluster census_of_job(const Group& world, const Topology& topology, std::span<const Kernel> kernels,
+                      bool wants_gpus) {
   const Group neighbours = world.split_by_host();
   std::vector<int> cpus;
   for (const std::string& list : neighbours.all_gather_text(format_ids(topology.allowed_cpus()))) {
@@ -61,7 +77,7 @@ Cluster census_of_job(const Group& world, const Topology& topology, std::span<co
   std::string snapshot;
   world.agree([&] {
     if (neighbours.rank() != 0) return;
-    Host host = describe_host(topology, cpus, kernels);
+    Host host = describe_host(topology, cpus, kernels, wants_gpus);
     host.timer = calibrate_timer();
     for (const Finding& finding : host_warnings()) host.warnings.push_back(warning_text(finding));
     snapshot = nlohmann::json(host).dump();

@@ -9,12 +9,17 @@
 
 namespace xferbench {
 
+// Loads the driver. Empty if that cannot be done.
+std::vector<Gpu> gpus_of_this_host();
+
 // `pes` PEs on the machine of `topology`, without MPI and without calibrating the timer.
-Cluster census_of_host(const Topology& topology, int pes, std::span<const Kernel> kernels);
+Cluster census_of_host(const Topology& topology, int pes, std::span<const Kernel> kernels,
+                       bool wants_gpus = false);
 
 // Collective. Every PE gets the same snapshot of every host, so that all make the same plan. A host offers
 // the CPUs that any of its PEs is allowed.
-Cluster census_of_job(const Group& world, const Topology& topology, std::span<const Kernel> kernels);
+Cluster census_of_job(const Group& world, const Topology& topology, std::span<const Kernel> kernels,
+                      bool wants_gpus = false);
 
 // Collective. Whether any PE may run on fewer CPUs than its neighbours together, or than what started it.
 bool is_bound_by_launcher(const Group& world, const Topology& topology);

@@ -3,6 +3,7 @@
 #include "perftest/launch/baseline.hpp"
 #include "perftest/launch/census.hpp"
 #include "perftest/launch/stages.hpp"
+#include "perftest/plan/gpu_choice.hpp"
 #include "perftest/record/output_folder.hpp"
 #include "perftest/record/planned.hpp"
 #include "utils/text.hpp"
@@ -44,7 +45,7 @@ Plan plan_without_mpi(const Measurement& measurement, const Request& request, in
                       bool is_modelled = false) {
   const Topology topology = topology_of(request);
   const std::span<const Kernel> kernels = measurement.kernels.with(request.options.kernels);
-  Cluster cluster = census_of_host(topology, pes, kernels);
+  Cluster cluster = census_of_host(topology, pes, kernels, wants_gpus(request.options));
   if (request.dry_run && !request.topology_file) cluster.hosts.front().timer = calibrate_timer();
   if (is_modelled) {
     Host& host = cluster.hosts.front();

@@ -15,6 +15,7 @@
 #include "perftest/memory/symmetric_heap.hpp"
 #include "perftest/mpi/mpi_settings.hpp"
 #include "perftest/mpi/one_sided_probe.hpp"
+#include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/stage.hpp"
 #include "perftest/record/planned.hpp"
 #include "utils/lists.hpp"
@@ -155,7 +156,7 @@ ExitStatus run_as_pe(const Measurement& measurement, Request request, const Assi
     });
     require_same_libraries(world, kernels);
     adopt_environment_of_pe_0(world, request.options.placement);
-    Cluster cluster = census_of_job(world, topology.value(), kernels);
+    Cluster cluster = census_of_job(world, topology.value(), kernels, wants_gpus(request.options));
     cluster.mpi_serves_threads = !contains(world.all_gather(static_cast<int>(session.serves_threads())), 0);
 
     if (!job.assignment && is_bound_by_launcher(world, topology.value()))

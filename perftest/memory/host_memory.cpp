@@ -36,18 +36,6 @@ void for_each_piece(const ParallelFor& parallel_for, const Slots& slots, Work wo
                });
 }
 
-std::string describe(const Mismatch& mismatch, const Expected& expected, int pe) {
-  const Layout& layout = expected.layout;
-  const std::uint64_t in_region = mismatch.offset % layout.region_bytes;
-  return fmt::format(
-      "wrong data on PE {}, block {}, offset {} (byte {} of slot {}): found {:#04x}, expected {:#04x} {}", pe,
-      mismatch.offset / layout.region_bytes, in_region, in_region % layout.stride_bytes,
-      in_region / layout.stride_bytes, std::to_integer<int>(mismatch.found),
-      std::to_integer<int>(mismatch.expected),
-      mismatch.expected == blank_byte ? "where nothing may be written"
-                                      : fmt::format("from PE {}", expected.origin % most_pes));
-}
-
 }  // namespace
 
 // Where a write before the first slot of all would land.
@@ -92,7 +80,7 @@ std::string HostMemory::compare(std::span<std::byte> range, const Expected& expe
                      if (!earliest || mismatch->offset < earliest->offset) earliest = mismatch;
                    }
                  });
-  return earliest ? describe(*earliest, expected, pe_) : "";
+  return earliest ? describe_mismatch(*earliest, expected, pe_) : "";
 }
 
 std::string HostMemory::compare_one(std::byte* range, const Layout& layout, const Arrival& arrival) const {
@@ -107,7 +95,7 @@ std::string HostMemory::compare_one(std::byte* range, const Layout& layout, cons
   if (!arrival.stays_cached) flush_from_caches(&range[arrival.offset], layout.stride_bytes);
   if (!mismatch) return "";
   mismatch->offset += arrival.offset;
-  return describe(*mismatch, {layout, 0, arrival.origin}, pe_);
+  return describe_mismatch(*mismatch, {layout, 0, arrival.origin}, pe_);
 }
 
 std::string HostMemory::compare_shuffled(std::span<std::byte> range, const Expected& expected) const {

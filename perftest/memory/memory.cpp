@@ -28,6 +28,7 @@ std::unique_ptr<Memory> open_memory(const Group& world, const Plan& plan, const 
   world.agree([&] { require_free_memory(plan.cluster, placement, world.rank()); });
   if (placement.engine->uses_windows())
     return std::make_unique<Windows>(world, plan.cluster, placement, parallel_for);
+  if (placement.engine->uses_gpu()) return open_gpu_memory(world, plan.cluster, placement, parallel_for);
   if (placement.engine->uses_shmem()) return std::make_unique<SymmetricHeap>(world, placement, parallel_for);
   return std::make_unique<SharedArenas>(world, placement, parallel_for);
 }

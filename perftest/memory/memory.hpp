@@ -100,6 +100,10 @@ class Memory {
   ByArena<std::span<std::byte>> own_;
 };
 
+// Defined in gpu/.
+std::unique_ptr<Memory> open_gpu_memory(const Group& world, const Cluster& cluster,
+                                        const Placement& placement, const ParallelFor& parallel_for);
+
 // Collective. The kind that the placement's engine needs.
 std::unique_ptr<Memory> open_memory(const Group& world, const Plan& plan, const Placement& placement,
                                     const ParallelFor& parallel_for);

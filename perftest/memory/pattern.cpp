@@ -7,6 +7,7 @@
 #include <limits>
 #include <utility>
 
+#include "utils/error.hpp"
 #include "utils/machine/timer.hpp"
 
 namespace xferbench {
@@ -227,6 +228,25 @@ std::optional<Mismatch> first_mismatch(const std::byte* arena, std::uint64_t fir
 }
 
 }  // namespace
+
+std::string describe_mismatch(const Mismatch& mismatch, const Expected& expected, int pe) {
+  const Layout& layout = expected.layout;
+  const std::uint64_t in_region = mismatch.offset % layout.region_bytes;
+  return fmt::format(
+      "wrong data on PE {}, block {}, offset {} (byte {} of slot {}): found {:#04x}, expected {:#04x} {}", pe,
+      mismatch.offset / layout.region_bytes, in_region, in_region % layout.stride_bytes,
+      in_region / layout.stride_bytes, std::to_integer<int>(mismatch.found),
+      std::to_integer<int>(mismatch.expected),
+      mismatch.expected == blank_byte ? "where nothing may be written"
+                                      : fmt::format("from PE {}", expected.origin % most_pes));
+}
+
+PatternWords pattern_words(std::optional<int> origin, bool is_fill) {
+  const Word blanks = every_byte * std::to_integer<Word>(blank_byte);
+  if (!origin || is_fill)
+    return {origin ? every_byte * std::to_integer<Word>(fill_byte(*origin)) : blanks, 0, 0, blanks};
+  return {counter_at(0, *origin), word_step, every_byte, blanks};
+}
 
 void write_pattern(std::byte* arena, std::uint64_t first, std::uint64_t bytes, int origin) {
   Pair counters = counters_at(first, origin);

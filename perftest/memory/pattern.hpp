@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "perftest/plan/axes.hpp"
 #include "perftest/plan/layout.hpp"
@@ -81,6 +82,19 @@ struct Mismatch {
   std::byte expected{};
   std::byte found{};
 };
+
+// `pe` holds the arena.
+std::string describe_mismatch(const Mismatch& mismatch, const Expected& expected, int pe);
+
+// For a device that makes the pattern itself: word n is (first + n * step) | bits. Without an origin, all are
+// blank.
+struct PatternWords {
+  std::uint64_t first = 0;
+  std::uint64_t step = 0;
+  std::uint64_t bits = 0;
+  std::uint64_t blank = 0;
+};
+PatternWords pattern_words(std::optional<int> origin, bool is_fill = false);
 
 // These two leave the lines blank, and in no cache. The check returns the first wrong byte.
 void blank(std::byte* arena, std::uint64_t first, std::uint64_t bytes);

@@ -111,6 +111,7 @@ bool SharedArenas::map_peers() {
   mapped_[pe_][Arena::signals] = own_[Arena::signals].data();
   bool obtained = true;
   const auto map = [&](int pe, Arena arena) {
+    if (exports_[pe][arena].start == nullptr) return;  // it lies on a GPU
     const SharedMemory& memory = attached_.emplace_back(SharedMemory::attach(exports_[pe][arena].handle));
     mapped_[pe][arena] = memory.bytes().data() + skew_of(arena);
     obtained = obtained && populate(memory, parallel_for_);

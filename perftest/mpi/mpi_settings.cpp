@@ -54,6 +54,7 @@ std::optional<std::string> parameter_in_force(const std::string& name) {
 }  // namespace
 
 std::string mpi_launcher() {
+  if (const auto named = variable("XFERBENCH_MPIRUN")) return *named;
   return access(built_with_launcher, X_OK) == 0 ? built_with_launcher : "mpirun";
 }
 

@@ -136,7 +136,7 @@ inline constexpr std::array all_datatypes{
 
 enum class CacheMode : std::uint8_t { cold, hot };
 enum class Metric : std::uint8_t { bandwidth, latency, issue };
-enum class MemoryType : std::uint8_t { automatic, dram, hbm };
+enum class MemoryType : std::uint8_t { automatic, dram, hbm, gpu };
 enum class Pages : std::uint8_t { automatic, small, huge };
 
 template <>
@@ -144,7 +144,7 @@ inline constexpr auto names_of<CacheMode> = std::to_array<std::string_view>({"co
 template <>
 inline constexpr auto names_of<Metric> = std::to_array<std::string_view>({"bw", "lat", "issue"});
 template <>
-inline constexpr auto names_of<MemoryType> = std::to_array<std::string_view>({"auto", "dram", "hbm"});
+inline constexpr auto names_of<MemoryType> = std::to_array<std::string_view>({"auto", "dram", "hbm", "gpu"});
 template <>
 inline constexpr auto names_of<Pages> = std::to_array<std::string_view>({"auto", "small", "huge"});
 

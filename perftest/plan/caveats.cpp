@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
+#include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/kernel_choice.hpp"
 #include "utils/lists.hpp"
 #include "utils/units.hpp"
@@ -21,6 +24,21 @@ std::vector<Warning> warnings_of_cores(const Point& point, const Cluster& cluste
   std::vector<Warning>& found = known->second;
   if (!is_new) return found;
   const auto warn = [&](std::string_view mark, const char* text) { append_once(found, warning(mark, text)); };
+  if (point.engine().uses_gpu()) {
+    warn("unproven engine",
+         "the GPU engines have not yet run on a GPU, only against a stand-in; their data is checked, but "
+         "they are not tuned");
+    std::set<const Gpu*> busy;
+    for (const Flow& flow : placement.flows) {
+      const Gpu& gpu = gpu_of_pe(cluster, placement, flow.pe);
+      if (!busy.insert(&gpu).second)
+        warn(oversubscribed_mark, "active PEs share a GPU, which takes them in turn");
+      if (point.runs_kernels() && point.blocks > gpu.multiprocessors)
+        warn(oversubscribed_mark,
+             "there are more blocks than multiprocessors, so each takes its blocks in turn");
+    }
+    return found;
+  }
   if (point.engine().uses_device())
     warn("unproven engine",
          "sdma has not yet run on the hardware, only against a stand-in; its data is checked, but it may not "

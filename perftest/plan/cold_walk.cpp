@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "perftest/plan/gpu_choice.hpp"
 #include "utils/lists.hpp"
 #include "utils/units.hpp"
 
@@ -13,7 +14,10 @@ ReachedCaches reached_caches(const Cluster& cluster, const Placement& placement,
   ReachedCaches most;
   for (int pe = 0; pe < cluster.pes(); ++pe) {
     const PeLocation& location = placement.locations[pe];
-    if (!location.active) continue;
+    if (location.gpu)
+      most.credible_bytes = most.bytes = std::max(most.bytes, gpu_of_pe(cluster, placement, pe).l2_bytes);
+    // A GPU's reads and writes of host memory may be served by the CPU's caches.
+    if (location.gpu ? !location.node_of(Arena::signals) : !location.active) continue;
     const Machine& machine = cluster.machine_of(pe);
     std::vector<int> cpus = first_of(location.cpus, blocks);
     cpus.insert(cpus.end(), location.helper_cpus.begin(), location.helper_cpus.end());

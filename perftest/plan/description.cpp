@@ -4,6 +4,7 @@
 #include <iterator>
 #include <set>
 
+#include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/stream.hpp"
 #include "utils/lists.hpp"
 #include "utils/text.hpp"
@@ -91,15 +92,37 @@ Fields transfer_fields(const Point& point, const Plan& plan) {
     append(fields, {{"source_offset", Role::series, shape.source_offset},
                     {"destination_offset", Role::series, shape.destination_offset}});
   const Flow& first = placement.flows.front();
-  fields.push_back({"route", point.route_role,
-                    route_name(placement.locations[first.pe].cpu_node, placement.source_node(first),
-                               placement.destination_node(first))});
+  const std::optional<int> gpu = placement.locations[first.pe].gpu;
+  const auto end = [&](Arena arena) { return describe_end(plan.cluster, placement, first, arena); };
+  fields.push_back(
+      {"route", point.route_role,
+       gpu ? fmt::format("by GPU {}, {} to {}", *gpu, end(Arena::source), end(Arena::destination))
+           : route_name(placement.locations[first.pe].cpu_node, placement.source_node(first),
+                        placement.destination_node(first))});
   if (point.kind != PointKind::atomic) return fields;
   const bool contends = placement.flows.size() > 1;
   append(fields, {{"sharing", Role::series, contends ? Json("one word") : Json()},
                   {"contend", Role::detail, contends},
                   {"atomic_instructions", Role::detail,
                    point.engine().runs_kernels() ? Json(atomic_instructions()) : Json()}});
+  return fields;
+}
+
+Json gpu_fields(const Point& point, const Flow& flow, const Cluster& cluster) {
+  const Placement& placement = *point.placement;
+  const Gpu& gpu = gpu_of_pe(cluster, placement, flow.pe);
+  const std::optional<int> from = placement.gpu_of(flow.source, Arena::source);
+  const std::optional<int> to = placement.gpu_of(flow.destination, Arena::destination);
+  const std::optional<int> far = traits_of(flow.operation).pulls ? from : to;
+  Json fields{
+      {"gpu", gpu.index},
+      {"src_gpu", from ? Json(*from) : Json()},
+      {"dst_gpu", to ? Json(*to) : Json()},
+      {"multiprocessors", point.runs_kernels() ? Json(std::min(point.blocks, gpu.multiprocessors)) : Json()},
+      {"over_pcie", far ? far != gpu.index && !contains(gpu.linked_peers, *far) : !gpu.is_linked_to_host},
+      {"last_level_caches", 0}};
+  if (from) fields["src_node"] = nullptr;
+  if (to) fields["dst_node"] = nullptr;
   return fields;
 }
 
@@ -188,6 +211,7 @@ Json fields_of_flow(const Point& point, std::size_t index, const Cluster& cluste
   for (const int cpu : point.copying_cpus(flow))
     caches.insert(cluster.machine_of(flow.pe).last_cache_of(cpu));
   fields["last_level_caches"] = caches.size() - caches.count(-1);
+  if (placement.locations[flow.pe].gpu) fields.update(gpu_fields(point, flow, cluster));
   if (point.engine().has_helpers) fields["helper_cpus"] = point.helper_cpus(flow);
   if (!point.scheme) return fields;
   const FlowFacts& facts = point.scheme->flows[index];

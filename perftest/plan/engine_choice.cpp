@@ -1,6 +1,7 @@
 #include "perftest/plan/engine_choice.hpp"
 
 #include "perftest/plan/cpu_choice.hpp"
+#include "perftest/plan/gpu_choice.hpp"
 #include "utils/error.hpp"
 #include "utils/lists.hpp"
 #include "utils/units.hpp"
@@ -49,7 +50,8 @@ std::string engine_obstacle(const Cluster& cluster, Pages pages, std::string_vie
   for (const Flow& flow : placement.flows) {
     const OperationTraits traits = traits_of(flow.operation);
     if (traits.is_plain && !traits.copies && (!engine.runs_kernels() || engine.has_helpers))
-      return fmt::format("it only copies, and {} needs the direct engine", test);
+      return fmt::format("it only copies, and {} needs the {} engine", test,
+                         engine.uses_gpu() ? "cuda" : "direct");
   }
   if (engine.is_library() && pages == Pages::huge)
     return "the library allocates its heap itself, on small pages; drop --pages huge";
@@ -63,12 +65,13 @@ std::string engine_obstacle(const Cluster& cluster, Pages pages, std::string_vie
     if (const auto found = obstacles.find(std::string(engine.name)); found != obstacles.end())
       return found->second;
   }
-  return "";
+  return engine.uses_gpu() ? gpu_route_obstacle(cluster, placement) : "";
 }
 
 }  // namespace
 
 bool is_in_all(const EngineKind& engine, const Cluster& cluster) {
+  if (engine.uses_gpu()) return false;
   if (engine.uses_shmem()) return false;  // it changes how MPI starts, for the other engines too
   return !engine.uses_device() ||
          std::all_of(cluster.hosts.begin(), cluster.hosts.end(), [&](const Host& host) {
@@ -76,7 +79,8 @@ bool is_in_all(const EngineKind& engine, const Cluster& cluster) {
          });
 }
 
-std::vector<EngineChoice> choose_engines(const Options& options, const Cluster& cluster) {
+std::vector<EngineChoice> choose_engines(const Options& options, const Cluster& cluster, MemoryType type) {
+  if (options.engines.empty() && type == MemoryType::gpu) return {{&cluster.engine_named("cuda"), true}};
   if (options.engines.empty())
     return {{&cluster.engine_named(cluster.hosts.size() > 1 ? "mpi" : "direct"), true}};
   std::vector<const EngineKind*> kinds;
@@ -88,6 +92,9 @@ std::vector<EngineChoice> choose_engines(const Options& options, const Cluster& 
         append_once(kinds, &kind);
     }
   }
+  // The CPU's engines go with the other memory types of a list.
+  if (type == MemoryType::gpu && std::ranges::any_of(kinds, &EngineKind::uses_gpu))
+    std::erase_if(kinds, [](const EngineKind* kind) { return !kind->uses_gpu(); });
   std::vector<EngineChoice> choices;
   choices.reserve(kinds.size());
   for (const EngineKind* kind : kinds) choices.push_back({kind, contains(options.engines, kind->name)});
@@ -120,7 +127,8 @@ void settle_engine(const Plan& plan, std::string_view test, Placement& placement
   const bool has_it = traits_of(operation).is_plain || engine.uses_windows() ||
                       (engine.uses_shmem() && is_in_shmem) ||
                       (operation != Operation::send && engine.runs_kernels() && !engine.has_helpers);
-  if (!has_it) {
+  if (!has_it ||
+      (engine.uses_gpu() && (!traits_of(operation).is_plain || operation == Operation::put_signal))) {
     placement.obstacle = fmt::format("the {} engine has no {}, which needs --engine {}", engine.name, test,
                                      operation == Operation::send ? "mpi"
                                      : is_in_shmem                ? "direct, mpi or shmem"
@@ -133,9 +141,9 @@ void settle_engine(const Plan& plan, std::string_view test, Placement& placement
   if (obstacle.empty()) return;
   if (placement.engine_is_named) {
     refuse("--engine {}: {}.\n{}", engine.name, obstacle,
-           plan.cluster.hosts.size() > 1 && !engine.is_library()
-               ? "Use --engine mpi between hosts."
-               : "--engine all measures those that work here.");
+           plan.cluster.hosts.size() > 1 && !engine.is_library() ? "Use --engine mpi between hosts."
+           : engine.uses_gpu() ? "`xferbench matrix --engine cuda` measures the routes that work here."
+                               : "--engine all measures those that work here.");
   }
   placement.obstacle = fmt::format("engine {}: {}", engine.name, obstacle);
 }

@@ -12,7 +12,8 @@ struct EngineChoice {
   bool is_named;  // or the default; otherwise only `all` brought it in
 };
 
-std::vector<EngineChoice> choose_engines(const Options& options, const Cluster& cluster);
+std::vector<EngineChoice> choose_engines(const Options& options, const Cluster& cluster,
+                                         MemoryType type = MemoryType::automatic);
 
 // Gives a placed placement its engine, and takes its helpers from the end of each active PE's CPUs.
 void place_engine(const Cluster& cluster, const Options& options, const EngineChoice& engine,

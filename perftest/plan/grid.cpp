@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/kernel_choice.hpp"
 #include "perftest/plan/memory_choice.hpp"
 #include "perftest/plan/stream.hpp"
@@ -39,11 +40,17 @@ Grid::Grid(const Options& options, const Cluster& cluster, std::span<const Kerne
     sizes_.push_back(std::uint64_t{1} << exponent);
   if (blocks_.empty()) blocks_.push_back(default_blocks(cluster, placements));
   if (ub_kib_.empty()) ub_kib_.push_back(default_ub_kib);
-  kernels_ = resolve_kernels(options, cluster, kernels);
+  std::size_t most_kernels = 1;
+  for (const auto& placement : placements) {
+    const EngineKind& engine = *placement->engine;
+    if (!engine.runs_kernels() || kernels_.contains(engine.access)) continue;
+    kernels_[engine.access] = resolve_kernels(options, cluster, engine.uses_gpu() ? gpu_kernels() : kernels);
+    most_kernels = std::max(most_kernels, kernels_[engine.access].size());
+  }
   batches_ = options.metric != Metric::bandwidth || options.batches.empty() ? std::vector<std::uint64_t>{0}
                                                                             : options.batches;
   double points = 1;
-  for (const std::size_t values : {placements.size(), options.caches.size(), kernels_.size(), batches_.size(),
+  for (const std::size_t values : {placements.size(), options.caches.size(), most_kernels, batches_.size(),
                                    options.datatypes.size(), ub_kib_.size(), blocks_.size(), sizes_.size(),
                                    options.strides.size(), options.runs.size(), options.offsets.size()}) {
     points *= static_cast<double>(values);
@@ -56,7 +63,7 @@ Grid::Grid(const Options& options, const Cluster& cluster, std::span<const Kerne
 
 std::vector<Grid::Method> Grid::methods(const EngineKind& engine, const Variant& outer) const {
   const std::vector<const Kernel*> kernels =
-      engine.runs_kernels() ? kernels_ : std::vector<const Kernel*>{nullptr};
+      engine.runs_kernels() ? kernels_.at(engine.access) : std::vector<const Kernel*>{nullptr};
   std::vector<Method> methods;
   for (const CacheMode cache : options_.caches) {
     for (const Kernel* kernel : kernels) {
@@ -80,9 +87,11 @@ void Grid::add_points(const Point& model, const Method& method, const std::share
   point.kernel = method.kernel;
   point.batch = method.batch;
   point.also_singly = options_.batches.empty() && point.is_bandwidth();
+  const bool fills_gpu = placement->engine->uses_gpu() && options_.blocks.empty();
+  const std::uint64_t own_blocks = fills_gpu ? default_gpu_blocks(cluster_, *placement) : model.blocks;
   for (const std::uint64_t ub_kib : ub_kib_) {
     point.ub_kib = ub_kib;
-    for (const std::uint64_t blocks : model.blocks == 0 ? blocks_ : std::vector{model.blocks}) {
+    for (const std::uint64_t blocks : own_blocks == 0 ? blocks_ : std::vector{own_blocks}) {
       point.blocks = blocks;
       if (point.test->operation == Operation::put_signal)
         placement->signal_words = std::max(placement->signal_words, blocks);
@@ -96,6 +105,7 @@ void Grid::add_points(const Point& model, const Method& method, const std::share
       for (const std::uint64_t size : model.size_bytes == 0 ? sizes_ : std::vector{model.size_bytes}) {
         point.size_bytes = size;
         placement->flow_bytes = std::max(placement->flow_bytes, point.private_bytes(options_.queue.depth));
+        if (placement->engine->uses_gpu()) require_gpu_can_run(cluster_, point);
         const auto added = std::make_shared<Point>(point);
         unfitted_.push_back(added.get());
         series.points.push_back(added);

@@ -3,6 +3,7 @@
 #include <cctype>
 #include <set>
 
+#include "perftest/plan/gpu_choice.hpp"
 #include "utils/error.hpp"
 #include "utils/lists.hpp"
 #include "utils/text.hpp"
@@ -46,12 +47,22 @@ std::vector<const Kernel*> resolve_kernels(const Options& options, const Cluster
   for (const std::string& name : names) {
     if (name == "auto") chosen.push_back(nullptr);
     for (const Kernel& kernel : table) {
-      if (name == kernel.name) require_kernel(kernel, cluster);
-      if (name == kernel.name || (name == "all" && runs_everywhere(kernel, cluster)))
+      if (name == kernel.name && !kernel.is_for_gpu) require_kernel(kernel, cluster);
+      if (name == kernel.name || (name == "all" && (kernel.is_for_gpu || runs_everywhere(kernel, cluster))))
         chosen.push_back(&kernel);
     }
   }
   chosen = without_repeats(chosen);
+  const bool is_for_gpu = table.front().is_for_gpu;
+  // Beside the other kind of engine, a list may name the kernels of both.
+  for (const std::string& name : names) {
+    const bool is_known =
+        name == "all" || name == "auto" || std::ranges::count(table, name, &Kernel::name) > 0;
+    if (!is_known &&
+        (chosen.empty() || !wants_gpus(options) || options.engines.size() + options.memory_types.size() <= 2))
+      refuse("--kernel {} does not run on a {}.\n`xferbench list` shows those that do.", name,
+             is_for_gpu ? "GPU" : "CPU");
+  }
   std::set<std::string> folders;
   for (const Kernel* kernel : chosen) {
     if (!folders.insert(folder_name_of(kernel)).second)
@@ -78,6 +89,9 @@ void offer_kernels(std::span<const Kernel> kernels, Plan& plan) {
 }
 
 bool can_run(const Kernel& kernel, Operation operation) {
+  if (kernel.is_for_gpu)
+    return traits_of(operation).copies || kernel.name == "wide" ||
+           (kernel.name == "wide_nt" && operation == Operation::write);
   switch (operation) {
     case Operation::put:
     case Operation::get:
@@ -107,6 +121,12 @@ bool can_run(const Kernel& kernel, Operation operation) {
 std::vector<const Kernel*> candidates_for(const Plan& plan, const Point& point) {
   const std::vector<Flow>& flows = point.placement->flows;
   std::vector<const Kernel*> candidates = plan.auto_candidates;
+  if (point.engine().uses_gpu()) {
+    candidates.clear();
+    for (const Kernel& kernel : gpu_kernels()) {
+      if (kernel.depends_on == DependsOn::nothing) candidates.push_back(&kernel);
+    }
+  }
   std::erase_if(candidates, [&](const Kernel* kernel) {
     return kernel->smallest_bytes > point.transfer_bytes() ||
            std::any_of(flows.begin(), flows.end(),

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "perftest/plan/cpu_choice.hpp"
+#include "perftest/plan/gpu_choice.hpp"
 #include "utils/checked.hpp"
 #include "utils/error.hpp"
 #include "utils/lists.hpp"
@@ -34,6 +35,9 @@ std::string explicit_request(const PlacementOptions& options, MemoryType type) {
 }  // namespace
 
 int memory_node_for(const Machine& machine, int cpu_node, MemoryType type) {
+  if (type == MemoryType::gpu)
+    refuse(
+        "--memory-type gpu needs a GPU's engine.\nUse --engine cuda or cuda_copy, in a sweep or a matrix.");
   const auto hbm = type == MemoryType::dram ? std::nullopt : machine.nearest(cpu_node, MemoryKind::hbm);
   const auto dram = type == MemoryType::hbm ? std::nullopt : machine.nearest(cpu_node, MemoryKind::dram);
   if (hbm) return *hbm;
@@ -141,6 +145,8 @@ void label_memory(const Cluster& cluster, Placement& placement) {
 
 std::uint64_t total_heap_bytes(const Placement& placement) {
   std::uint64_t bytes = 0;
+  for (int pe = 0; pe < std::ssize(placement.locations); ++pe)
+    bytes = checked_add(bytes, placement.bytes_on_gpu(pe));
   placement.for_each_arena(
       [&](int, int, std::uint64_t arena_bytes) { bytes = checked_add(bytes, arena_bytes); });
   return bytes;
@@ -192,7 +198,7 @@ std::string memory_shortfall(const Cluster& cluster, const Placement& placement)
         return describe(host, limit.name, on_host[host], limit.free_bytes);
     }
   }
-  return "";
+  return gpu_shortfall(cluster, placement);
 }
 
 std::string settle_memory(const Cluster& cluster, Placement& placement) {

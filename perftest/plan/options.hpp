@@ -19,6 +19,7 @@ struct PlacementOptions {
   int profiled_pe = 0;
   std::optional<int> node_count;  // -gnpus
   std::optional<int> first_node;  // -fnpu
+  std::vector<int> gpus;
   std::vector<int> cpu_nodes;
   std::vector<int> memory_nodes;
   std::vector<std::vector<int>> cpus;
@@ -65,7 +66,8 @@ struct Options {
   std::vector<std::uint64_t> runs{1};
   std::vector<std::pair<std::uint64_t, std::uint64_t>> offsets{{0, 0}};  // of source and destination
   bool contends = false;
-  std::string step;  // what the points are for, in a command that plans several kinds
+  bool may_use_gpus = false;  // not every command can
+  std::string step;           // what the points are for, in a command that plans several kinds
 };
 
 }  // namespace xferbench

@@ -41,6 +41,11 @@ std::uint64_t Placement::arena_bytes(int pe, Arena arena) const {
   return checked_multiply(range_bytes[arena], locations[pe].ranges[arena]);
 }
 
+std::uint64_t Placement::bytes_on_gpu(int pe) const {
+  const auto bytes = [&](Arena arena) { return locations[pe].on_gpu[arena] ? arena_bytes(pe, arena) : 0; };
+  return checked_add(bytes(Arena::source), bytes(Arena::destination));
+}
+
 int Placement::source_node(const Flow& flow) const {
   const auto& nodes = locations[flow.source.value().pe].nodes;
   return nodes[Arena::source].value_or(nodes[Arena::destination].value_or(-1));

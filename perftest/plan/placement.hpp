@@ -38,6 +38,8 @@ struct PeLocation {
   // Set for each arena that it holds. Signals need a node of their own only where there is no other arena.
   ByArena<std::optional<int>> nodes;
   ByArena<std::uint64_t> ranges{{1, 1, 1}};  // 0 for an end that is named, but that no operation touches
+  std::optional<int> gpu;                    // under a GPU's engine
+  ByArena<bool> on_gpu;                      // such an arena has no node
 
   // Those of `own` that the defaults may use: all that the user has named, or else the fastest.
   [[nodiscard]] std::vector<int> preferred(const Machine& machine, const std::vector<int>& own) const {
@@ -127,7 +129,13 @@ struct Placement {
   [[nodiscard]] int source_node(const Flow& flow) const;
   [[nodiscard]] int destination_node(const Flow& flow) const;
 
-  // Calls `visit(pe, node, bytes)` for each source and destination.
+  // The GPU that holds that end, if one does.
+  [[nodiscard]] std::optional<int> gpu_of(const std::optional<End>& end, Arena arena) const {
+    return end && locations[end->pe].on_gpu[arena] ? locations[end->pe].gpu : std::nullopt;
+  }
+  [[nodiscard]] std::uint64_t bytes_on_gpu(int pe) const;
+
+  // Calls `visit(pe, node, bytes)` for each source and destination in host memory.
   template <class Visit>
   void for_each_arena(Visit visit) const {
     for (int pe = 0; pe < static_cast<int>(locations.size()); ++pe) {

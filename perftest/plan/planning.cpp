@@ -4,6 +4,7 @@
 
 #include "perftest/plan/caveats.hpp"
 #include "perftest/plan/engine_choice.hpp"
+#include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/kernel_choice.hpp"
 #include "utils/error.hpp"
 #include "utils/lists.hpp"
@@ -16,6 +17,7 @@ Plan start_plan(const Options& options, Cluster cluster, std::span<const Kernel>
     refuse("--prof-pe (or SHMEM_CYCLE_PROF_PE): there is no PE {}.\nChoose a PE from 0 to {}, or raise -pes.",
            options.placement.profiled_pe, cluster.pes() - 1);
   }
+  require_gpus(options, cluster);
   for (const Test* test : options.tests) {
     const OperationTraits traits = traits_of(test->operation);
     if (traits.is_plain && !traits.copies && options.metric != Metric::bandwidth)

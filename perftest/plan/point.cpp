@@ -72,12 +72,12 @@ std::vector<Point> secondaries_of(const Point& point) {
     for (std::size_t solo = 0; point.scheme->flows.size() > 1 && solo < point.scheme->solos.size(); ++solo)
       add(Secondary::alone).solo = solo;
     if (passes_on(point.placement->flows.back())) add(Secondary::direct);
-  } else if (point.also_singly) {
+  } else if (point.also_singly && (point.runs_kernels() || !point.engine().uses_gpu())) {
     add(Secondary::single).batch = 1;
   }
   if (is_strided(point.test->operation)) add(Secondary::packed);
   // A library's heap is not ours to map, and a stream says little of other work.
-  if (!traits.is_plain || point.engine().is_library()) return found;
+  if (!traits.is_plain || point.engine().is_library() || point.engine().uses_gpu()) return found;
   const auto add_reference = [&](Secondary secondary, Storing storing) {
     if (!reference_kernel(storing).available()) return;
     add(secondary).kernel = &reference_kernel(storing);

@@ -112,7 +112,7 @@ struct Point {
   }
   // Nothing stands between its cores and memory: no library, system call or helper.
   [[nodiscard]] bool is_direct() const {
-    return is_reference() || (engine().runs_kernels() && !engine().has_helpers);
+    return is_reference() || (engine().access == Access::mapping && !engine().has_helpers);
   }
   [[nodiscard]] bool depends_on(DependsOn axis) const;
   // `used` is null where no kernel of ours runs.

@@ -31,7 +31,11 @@ std::optional<Placement> merged(const Placement& one, const Placement& other) {
       one.real_bytes != other.real_bytes)
     return std::nullopt;
   for (std::size_t pe = 0; pe < one.locations.size(); ++pe) {
+    if (one.locations[pe].gpu != other.locations[pe].gpu) return std::nullopt;
     for (const Arena arena : all_arenas) {
+      if ((one.locations[pe].on_gpu[arena] && other.locations[pe].nodes[arena]) ||
+          (one.locations[pe].nodes[arena] && other.locations[pe].on_gpu[arena]))
+        return std::nullopt;
       if (holds(one.locations[pe], arena) && holds(other.locations[pe], arena) &&
           one.locations[pe].nodes[arena] != other.locations[pe].nodes[arena])
         return std::nullopt;
@@ -41,6 +45,7 @@ std::optional<Placement> merged(const Placement& one, const Placement& other) {
   for (const Arena arena : all_arenas) {
     for (std::size_t pe = 0; pe < heap.locations.size(); ++pe) {
       PeLocation& location = heap.locations[pe];
+      location.on_gpu[arena] = location.on_gpu[arena] || other.locations[pe].on_gpu[arena];
       if (!holds(other.locations[pe], arena) && location.nodes[arena]) continue;
       const bool replaces = other.locations[pe].nodes[arena] && !location.nodes[arena];
       location.ranges[arena] =
@@ -116,11 +121,13 @@ std::vector<std::span<const Series>> split_into_stages(const Plan& plan) {
   double bytes = 0;
   for (auto next = first; next != plan.series.end(); ++next) {
     const double more = kept_bytes(*next, plan.sampling);
-    // Equivalent points share a trial and their references, so a placement's series stay together if they can.
+    // Equivalent points share a trial and their references, so a placement's series stay together if they
+    // can.
     double together = more;
     const bool starts_placement = next != first && placement_of(*next) != placement_of(*(next - 1));
     for (auto later = next + 1;
-         starts_placement && later != plan.series.end() && placement_of(*later) == placement_of(*next); ++later)
+         starts_placement && later != plan.series.end() && placement_of(*later) == placement_of(*next);
+         ++later)
       together += kept_bytes(*later, plan.sampling);
     if (next != first && bytes + together > most_bytes) {
       stages.emplace_back(std::exchange(first, next), next);

@@ -39,7 +39,14 @@ inline constexpr std::array listed_roles{FieldRole::series, FieldRole::point, Fi
 inline Json brief_machine(const Json& machine) {
   Json brief;
   for (const char* key : {"host", "cpu_model", "os", "timer"}) brief[key] = member(machine, key);
+  if (machine.contains("gpu_model")) brief["gpu_model"] = machine["gpu_model"];
   return brief;
+}
+
+// What must be equal for figures to be compared: its CPU, and its GPUs if the run used them.
+inline std::string model_of(const Json& machine) {
+  const std::string gpu = text_at(machine, "gpu_model");
+  return text_at(machine, "cpu_model") + (gpu.empty() ? "" : " with " + gpu);
 }
 
 }  // namespace xferbench

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "utils/lists.hpp"
+#include "utils/text.hpp"
 
 namespace xferbench {
 namespace {
@@ -72,16 +73,30 @@ Json machine_json(const Machine& machine) {
   }
   Json nodes = Json::array();
   for (const Node& node : machine.nodes) nodes.push_back(node_json(machine, node));
-  return {{"host", machine.host},
-          {"cpu_model", machine.cpu_model},
-          {"architecture", machine.architecture},
-          {"os", machine.os},
-          {"cores", machine.cores_of(machine.cpu_ids()).size()},
-          {"threads", machine.cpus.size()},
-          {"slow_cpus", slow_cpus},
-          {"line_bytes", machine.line_bytes},
-          {"caches", caches_json(machine)},
-          {"nodes", nodes}};
+  Json json{{"host", machine.host},
+            {"cpu_model", machine.cpu_model},
+            {"architecture", machine.architecture},
+            {"os", machine.os},
+            {"cores", machine.cores_of(machine.cpu_ids()).size()},
+            {"threads", machine.cpus.size()},
+            {"slow_cpus", slow_cpus},
+            {"line_bytes", machine.line_bytes},
+            {"caches", caches_json(machine)},
+            {"nodes", nodes}};
+  std::vector<std::string> models;
+  for (const Gpu& gpu : machine.gpus) {
+    append_once(models, gpu.name);
+    json["gpus"].push_back({{"index", gpu.index},
+                            {"name", gpu.name},
+                            {"bytes", gpu.bytes},
+                            {"multiprocessors", gpu.multiprocessors},
+                            {"address", gpu.address},
+                            {"node", gpu.node < 0 ? Json() : Json(gpu.node)},
+                            {"link", text_or_null(gpu.link)},
+                            {"link_remark", text_or_null(gpu.link_remark)}});
+  }
+  if (!models.empty()) json["gpu_model"] = join(sorted(models), " and ");
+  return json;
 }
 
 Machine machine_from(const Json& json) {

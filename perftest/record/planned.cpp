@@ -98,7 +98,8 @@ void require_readable_records(const Plan& plan) {
   const auto cores_of = [](const Point& point) {
     std::size_t cores = 0;
     for (const Flow& flow : point.placement->timed_flows())
-      cores += std::min<std::size_t>(point.blocks_of(flow), flow.cpus.size());
+      cores += point.engine().uses_gpu() ? point.blocks
+                                         : std::min<std::size_t>(point.blocks_of(flow), flow.cpus.size());
     return static_cast<double>(cores);
   };
   for (const Series& series : plan.series) {

@@ -83,6 +83,8 @@ struct RecordedFlow : Entry {
 
   [[nodiscard]] int pe() const { return id("pe").value_or(0); }
   [[nodiscard]] int peer() const { return id("peer").value_or(0); }
+  // That took its blocks: of the CPU, or multiprocessors or streams of a GPU.
+  [[nodiscard]] std::size_t cores() const { return id("gpu") ? core_ticks.size() : cpus.size(); }
   [[nodiscard]] int cpu_node() const { return id("cpu_node").value_or(0); }
   [[nodiscard]] std::optional<int> source_node() const { return id("src_node"); }
   [[nodiscard]] std::optional<int> destination_node() const { return id("dst_node"); }

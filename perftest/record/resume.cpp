@@ -4,6 +4,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "perftest/record/keys.hpp"
 #include "perftest/record/reader.hpp"
 #include "perftest/record/which_launches.hpp"
 #include "utils/error.hpp"
@@ -18,9 +19,9 @@ namespace {
 std::string identity_with_flows(const RecordedPoint& point, const std::vector<std::string>& keys) {
   std::string identity = identity_of(point, keys);
   for (const RecordedFlow& flow : point.flows)
-    identity +=
-        identity_of(flow, {"pe", "peer", "host", "peer_host", "helper_cpus", "src_node", "dst_node"}) +
-        format_ids(flow.cpus);
+    identity += identity_of(flow, {"pe", "peer", "host", "peer_host", "helper_cpus", "src_node", "dst_node",
+                                   "gpu", "src_gpu", "dst_gpu"}) +
+                format_ids(flow.cpus);
   return identity;
 }
 
@@ -105,9 +106,9 @@ EarlierSeries read_earlier_series(const fs::path& file, std::span<const Recorded
   try {
     for (RecordedPoint& point : record.points) {
       require_times(point);
-      const bool has_same_origin =
-          point.launch->software == now.software && point.launch->preloaded() == now.preloaded() &&
-          member(point.launch->machine, "cpu_model") == member(now.machine, "cpu_model");
+      const bool has_same_origin = point.launch->software == now.software &&
+                                   point.launch->preloaded() == now.preloaded() &&
+                                   model_of(point.launch->machine) == model_of(now.machine);
       if (!has_same_origin && !point.has_mark(other_origin_mark))
         point.warnings.push_back(
             warning(other_origin_mark, "another CPU or build measured it, and --resume kept it"));

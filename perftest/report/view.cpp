@@ -106,6 +106,14 @@ std::string header_text(std::string_view kind, const Plan& plan, const Header& h
   table.add_row({"Machine", machine_line(plan.cluster)});
   table.add_row(
       {"PEs", fmt::format("{}; blocks per PE: {}", plan.cluster.pes(), range_of(blocks, plain_number))});
+  std::vector<std::string> gpus;
+  for (const Gpu& gpu : plan.cluster.hosts.front().machine.gpus)
+    append_once(gpus,
+                fmt::format("{}, with {} and {} of L2", gpu.name,
+                            count_of(gpu.multiprocessors, "multiprocessor"), format_size(gpu.l2_bytes)));
+  if (!gpus.empty())
+    table.add_row(
+        {"GPUs", fmt::format("{}: {}", plan.cluster.hosts.front().machine.gpus.size(), join(gpus, "; "))});
   if (const auto& found = plan.cluster.one_sided) {
     table.add_row(
         {"MPI",

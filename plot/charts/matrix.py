@@ -88,8 +88,30 @@ def route_map(
     return replace(chart, scale_label="GB/s of one node's cores") if series.metric == "bw" else chart
 
 
+def gpu_maps(series: Series, title: str) -> Iterator[Chart]:
+    routed = [point for point in series.points if point.gpu_route]
+    for (size, blocks, _), points in grouped(
+        routed, lambda one: (one.size_bytes, one.blocks, one.ub_kib)
+    ).items():
+        cells = {point.gpu_route: point.value for point in points if point.gpu_route}
+        gpus, ends = sorted({gpu for gpu, _ in cells}), list(dict.fromkeys(end for _, end in cells))
+        setting = f"{size_text(size)}, {count_of(blocks, 'block')}"
+        yield HeatMap(
+            f"{series.name} {title} {setting}",
+            f"{title}: by each GPU",
+            joined(setting, "one route at a time", widest_margin(points), marks_text(points)),
+            "Source" if series.axes["test"] in ("get", "read") else "Destination",
+            "GPU that copies",
+            ends,
+            list(map(str, gpus)),
+            [[cells.get((gpu, end)) for end in ends] for gpu in gpus],
+            "GB/s, one way",
+        )
+
+
 def matrix_charts(series: Series, title: str) -> Iterator[Chart]:
     """One for each size, at each CPU node's largest block count."""
+    yield from gpu_maps(series, title)
     reads = series.axes["test"] in ("get", "read")
     near_end, far_end = map(attrgetter, ("dst_node", "src_node") if reads else ("src_node", "dst_node"))
     ascending = sorted(series.points, key=lambda point: point.blocks)

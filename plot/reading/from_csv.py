@@ -20,6 +20,7 @@ from plot.model import (
     Probe,
     Route,
     Series,
+    gpu_route_of,
     grouped,
     parties_of,
 )
@@ -102,6 +103,10 @@ class Row:
             if index < len(self.texts) and self.texts[index]
         )
 
+    def gpu_route(self) -> tuple[int, str]:
+        source, destination = ((self.word(f"{end}gpu"), self.word(f"{end}node")) for end in ("src", "dst"))
+        return gpu_route_of(self.word("test"), self.whole("gpu"), source, destination)
+
     def delivery(self) -> Delivery:
         tile_bytes, buffers, fanout = map(self.optional_whole, ("tile", "buffers", "fanout"))
         return Delivery(self.word("strategy"), tile_bytes, buffers, self.figure("memory"), fanout)
@@ -177,8 +182,9 @@ class Row:
             figures=self.further_figures(),
             core_times_us=times if len(times) == blocks else (),
             route=Route(*map(self.whole, ("cpunode", "srcnode", "dstnode")))
-            if is_matrix(self.table)
+            if is_matrix(self.table) and "gpu" not in columns
             else None,
+            gpu_route=self.gpu_route() if "gpu" in columns else None,
             delivery=self.delivery() if "strategy" in columns else None,
             pes=self.optional_whole("pes") if "flow" in columns else 0,
             turn=self.optional_whole("turn"),
@@ -265,7 +271,7 @@ def series_from_csv(text: str, name: PurePath) -> list[Series]:
                 point.size_bytes,
                 point.blocks,
                 point.ub_kib,
-                point.route,
+                point.route or point.gpu_route,
                 point.delivery,
                 point.pes,
                 point.turn,

@@ -22,6 +22,7 @@ from plot.model import (
     Probe,
     Route,
     Series,
+    gpu_route_of,
     grouped,
     parties_of,
 )
@@ -57,13 +58,14 @@ def launch_of(record: Fields) -> Launch:
         (cache.whole("level"), cache.whole("bytes", 1), cache.whole("count", 1, default=1))
         for cache in machine.children("caches")
     ]
-    cores = machine.whole("cores", default=0)
+    cores, gpu_model = machine.whole("cores", default=0), machine.text("gpu_model", "")
     by_level = {level: Cache(level, size, max(cores // count, 1)) for level, size, count in caches}
     kinds = grouped(machine.children("nodes"), lambda node: node.text("kind"))
     versions = f"xferbench {software.text('xferbench', '')}, {software.text('mpi', '')}"
     facts = {
         "Host": machine.text("host", ""),
         "CPU": machine.text("cpu_model", ""),
+        "GPU": gpu_model,
         "Cores": machine.text("cores", ""),
         "Caches": ", ".join(f"L{level} {count} × {size_text(size)}" for level, size, count in caches),
         "Memory nodes": ", ".join(
@@ -83,8 +85,8 @@ def launch_of(record: Fields) -> Launch:
         launch.text("started", ""),
         shlex.join(words),
         tuple((name, value) for name, value in facts.items() if value),
-        tuple(by_level.values()),
-        cores,
+        () if gpu_model else tuple(by_level.values()),
+        0 if gpu_model else cores,
         record.flag("modelled"),
     )
 
@@ -150,7 +152,11 @@ def point_of(fields: Fields, record: Fields, kind: str, names_fanout: bool) -> P
     profiled = next((one for one in transfers if one.text("pe", "0") == profiled_pe), transfers[0])
     hz = record.child("machine").child("timer").optional_number("hz") or 0
     ticks_per_us = 0 if unit == "ns" else hz / 1e6 * (fields.optional_number("loop_count") or 0)
-    cpus = tuple(map(int, profiled.numbers("cpus")))
+    is_on_gpu = profiled.has("gpu")
+    cpus = () if is_on_gpu else tuple(map(int, profiled.numbers("cpus")))
+    source, destination = (
+        (profiled.text(f"{end}_gpu", ""), profiled.text(f"{end}_node", "")) for end in ("src", "dst")
+    )
     marks = fields.texts("marks") or tuple(warning.partition(":")[0] for warning in fields.texts("warnings"))
     main_key = "issue_ns" if fields.text("metric", "") == "issue" else FIGURES[unit]
     if UNVERIFIED not in marks and any(one.text("placement", "") == UNVERIFIED for one in transfers):
@@ -169,11 +175,16 @@ def point_of(fields: Fields, record: Fields, kind: str, names_fanout: bool) -> P
         if ticks_per_us
         else (),
         cpus=cpus,
-        cores=len(set(cpus)),
+        cores=len(profiled.numbers("core_ticks") if is_on_gpu else set(cpus)),
         kernel_used=fields.text("kernel_used", ""),
         warnings=fields.texts("warnings"),
         marks=marks,
-        route=Route(*map(profiled.whole, ("cpu_node", "src_node", "dst_node"))) if kind == "matrix" else None,
+        route=Route(*map(profiled.whole, ("cpu_node", "src_node", "dst_node")))
+        if kind == "matrix" and not is_on_gpu
+        else None,
+        gpu_route=gpu_route_of(fields.text("test"), profiled.whole("gpu"), source, destination)
+        if kind == "matrix" and is_on_gpu
+        else None,
         figures=further_figures(fields, record, main_key),
         delivery=delivery_of(fields, names_fanout) if kind == "distribute" else None,
         pes=fields.whole("pes", default=0),

@@ -39,7 +39,10 @@ COLUMNS = {
     **{name: name for name in ("pattern", "sharing", "turn", "flow", "host", "peerhost", "frompe", "tope")},
     **{name: name for name in ("work", "fanout", "strategy", "buffers", "seconds", "slowestpe")},
     **{name: name for name in ("test", "datatype", "cache", "kernel", "engine", "batch")},
-    **{name: name for name in ("cpunode", "srcnode", "dstnode", "srckind", "dstkind")},
+    **{
+        name: name
+        for name in ("cpunode", "srcnode", "dstnode", "srckind", "dstkind", "gpu", "srcgpu", "dstgpu")
+    },
 }
 ROLE = re.compile("|".join(f"(?P<{role}>{pattern})" for role, pattern in COLUMNS.items()))
 CORE_COLUMN = re.compile("singlecoretime([0-9]{0,4})" + MICROSECONDS)

@@ -59,6 +59,8 @@ def point_row(series: Series, point: Point, several_ubs: bool) -> dict[str, str]
         "Size": size_text(point.size_bytes),
         "Blocks": str(point.blocks),
         "UB": f"{point.ub_kib} KiB" if several_ubs else "",
+        "GPU": str(point.gpu_route[0]) if point.gpu_route else "",
+        "Other end": point.gpu_route[1] if point.gpu_route else "",
         "CPU node": str(route.cpu_node) if route else "",
         "From node": str(route.src_node) if route and test != "write" else "",
         "To node": str(route.dst_node) if route and test != "read" else "",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import DENY_SYSCALL, RIGGED, ROOT, XFERBENCH, read_json, run
+from harness import BUILD, DENY_SYSCALL, RIGGED, ROOT, XFERBENCH, read_json, run
 
 ARENA_PAGES = 8 * 2**20 // 4096
 FAST = "-e 16 --kernel memcpy --arena-size 8MiB --pages small --samples 1 --loop-count 4 --json"
@@ -20,6 +20,7 @@ FLOWS = f"{shlex.quote(str(XFERBENCH))} flows {FAST}"
 LATENCY = f"{shlex.quote(str(XFERBENCH))} latency {FAST.removeprefix('-e 16 ')}"
 TOPO = f"{shlex.quote(str(XFERBENCH))} topo --json"
 EXPORT = "HWLOC_KEEP_NVIDIA_GPU_NUMA_NODES=1 lstopo --disallowed --allow all --of xml machine.xml"
+STAND_IN = BUILD / "tests/cuda-stand-in"
 DENY = shlex.quote(str(DENY_SYSCALL))
 
 PRELUDE = """
@@ -51,6 +52,8 @@ STEPS = {
         "huge": f"echo advise > /sys/kernel/mm/transparent_hugepage/shmem_enabled; {SWEEP} --pages huge",
         "huge_windows": "echo 64 > /proc/sys/vm/nr_hugepages; RIGGED_WINDOWS=hugetlb OMPI_MCA_osc=pt2pt "
         f"{shlex.quote(str(RIGGED))} {FAST} --engine mpi --mem-nodes 1,2 && echo 0 > /proc/sys/vm/nr_hugepages",
+        "shmem": f"{MATRIX} --engine shmem -t put --cpu-nodes 0 --mem-nodes 1,3",
+        "gpu": f"LD_LIBRARY_PATH={shlex.quote(str(STAND_IN))} {SWEEP} --engine cuda_copy --mem-nodes 0,3",
         "none": f"{SWEEP} --hbm-nodes none",
         "export": f"confine cpuset.mems 0,2; lstopo-no-graphics part.xml; {EXPORT}; {TOPO} --topology machine.xml",
         "exported_part": f"{SWEEP} --dry-run --topology part.xml --mem-nodes 0,3",
@@ -271,3 +274,14 @@ def test_a_survey_takes_each_node_and_believes_no_guest_s_firmware(guest):
     assert record["memory"]["source"] == "the firmware's table"
     assert (record["summary"]["peak_gb_per_s"], record["summary"]["hbm_peak_gb_per_s"]) == (None, None)
     assert (record["result"], record["problems"]) == ("not_judged", [])
+
+
+def test_a_symmetric_heap_moves_from_node_to_node(guest):
+    assert [route[1:] for route in guest("hbm", "shmem").routes()] == [(2, 1), (2, 3)]
+
+
+@pytest.mark.skipif(not STAND_IN.exists(), reason="this build has no CUDA")
+def test_a_gpus_far_end_lies_on_the_chosen_node(guest):
+    step = guest("hbm", "gpu")
+    assert [route[1:] for route in step.routes()] == [(None, 3)]
+    assert step.arenas_on(3) == 1

@@ -50,3 +50,22 @@ def test_the_deb_declares_its_dependencies_and_works(tmp_path):
         assert name in depends
     run("dpkg-deb", "--extract", package, "root")
     assert_measures_and_plots(tmp_path / "root/usr")
+
+
+@pytest.mark.skipif(
+    os.geteuid() != 0 or "Open MPI) 4" not in run("mpirun", "--version").stdout,
+    reason="needs root and Open MPI 4",
+)
+def test_a_bundle_measures_on_a_bare_machine():
+    run(ROOT / "packaging/bundle", "bare/bundle", BUILD / "bin/xferbench")
+    # A root with a shell and glibc, and nothing of MPI, hwloc or C++.
+    script = r"""
+        cd bare && mkdir -p tmp proc sys dev etc && cp /etc/passwd etc
+        for file in /bin/sh /usr/bin/dirname $(ldd /bin/sh | grep -o '/[^ ]*') /lib/*-linux-gnu/libm.so.6; do
+            cp -L --parents $file .
+        done
+        for tree in proc sys dev; do mount --rbind /$tree $tree; done
+        exec chroot . /bundle/xferbench "$@"
+    """
+    result = run("unshare", "--mount", "bash", "-ec", script, "-", "--engine", "direct,mpi", "-e", 10, *QUICK)
+    assert "2 verified" in result.stdout

@@ -2,8 +2,11 @@
 #include "machines.hpp"
 #include "perftest/commands/matrix/matrix.hpp"
 #include "perftest/commands/sweep/sweep.hpp"
+#include "perftest/record/planned.hpp"
 #include "scripted_executor.hpp"
+#include "utils/host/checks.hpp"
 #include "utils/machine/memory_kinds.hpp"
+#include "utils/units.hpp"
 
 namespace xferbench {
 namespace {
@@ -149,6 +152,37 @@ TEST(MatrixFindings, SayHowManyCoresSaturate) {
   const auto findings = messages_of(matrix_findings(edited_machine({}), cells, bandwidth_unit));
   EXPECT_THAT(findings, Contains(HasSubstr("local dram needs 4 cores")));
   EXPECT_THAT(findings, Contains(HasSubstr("one node of local hbm is still rising at 8 cores")));
+}
+
+TEST(GpuMatrix, ShowsANarrowSlotAndTheFarSocket) {
+  Cluster cluster = synthetic_cluster(two_sockets_with_hbm, 2);
+  Gpu gpu{.name = "GPU",
+          .address = "0000:81:00.0",
+          .bytes = 80 * gib,
+          .multiprocessors = 132,
+          .l2_bytes = 50 * mib};
+  add_pci_facts(
+      PciTree({{.address = "0000:80:01.0", .is_bridge = true, .role = PciRole::port, .capable = {5, 16}},
+               {.address = gpu.address,
+                .role = PciRole::device,
+                .current = {5, 8},
+                .capable = {5, 16},
+                .node = 1,
+                .parent = "0000:80:01.0"}}),
+      gpu);
+  cluster.hosts[0].machine.gpus = {gpu};
+  const Plan plan = plan_matrix({.memory_types = {MemoryType::dram}, .engines = {"cuda"}}, cluster,
+                                builtin_kernels(), false);
+  Record record = start_record("matrix", Launch::starting_now(), plan);
+  for (const auto& point : plan.series[0].points)
+    record.points.push_back(planned_point(*point, plan.series[0], plan, record));
+
+  EXPECT_EQ(plan.series[0].points[0]->placement->locations[0].cpu_node, 1);
+  EXPECT_EQ(record.points[0].blocks(), 132);
+  EXPECT_THAT(conclusions_text(conclude_gpu_matrix(record)),
+              AllOf(testing::ContainsRegex("node 0 dram[- ]*Gen5 x8 .31.5 GB/s.; crosses to the far socket"),
+                    testing::ContainsRegex("node 1 dram[- ]*Gen5 x8 .31.5 GB/s.\n"), HasSubstr("Gen5 x16"),
+                    Not(HasSubstr("saving power"))));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "utils/host/examination.hpp"
+#include "utils/machine/machine.hpp"
 
 namespace xferbench {
 
@@ -15,6 +16,8 @@ void check_peer_software(const SystemFiles& files, const PciTree& tree, Findings
 
 // Each link against both its ends, and each NIC's speed against its narrowest hop.
 void check_links(const PciTree& tree, const std::vector<Interface>& interfaces, Findings& findings);
+// Gives a GPU its node, and what is known of its links.
+void add_pci_facts(const PciTree& tree, Gpu& gpu);
 // ACS, and GPUs with no NIC on their switch.
 void check_peer_paths(const PciTree& tree, Findings& findings);
 

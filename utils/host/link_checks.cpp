@@ -68,6 +68,24 @@ void check_nic_speed(const PciTree& tree, const Interface& interface, Findings& 
 
 }  // namespace
 
+void add_pci_facts(const PciTree& tree, Gpu& gpu) {
+  const PciFunction* function = tree.find(gpu.address);
+  if (function == nullptr) return;
+  gpu.node = function->node;
+  if (const PciFunction* narrowest = tree.narrowest_hop(*function)) gpu.link = with_speed(narrowest->current);
+  Severity worst = Severity::ok;
+  for (const PciFunction* hop : tree.hops_of(*function)) {
+    if (!hop->current.is_up()) continue;
+    // An idle GPU lowers its link's speed, and keeps its width.
+    const PciFunction* port = tree.find(hop->parent);
+    const bool has_its_width =
+        hop->current.width >= std::min(hop->capable.width, (port == nullptr ? hop : port)->capable.width);
+    const Finding finding = judge_link(*hop, port, has_its_width);
+    if (finding.severity > worst)
+      std::tie(worst, gpu.link_remark) = std::tie(finding.severity, finding.message);
+  }
+}
+
 void check_links(const PciTree& tree, const std::vector<Interface>& interfaces, Findings& findings) {
   if (tree.functions().empty())
     findings.push_back({"pcie_link", Severity::unknown, "host", "no PCI function can be seen",

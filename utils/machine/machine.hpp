@@ -62,6 +62,22 @@ struct Node {
   [[nodiscard]] bool usable() const { return allowed && bytes > 0; }
 };
 
+struct Gpu {
+  int index = 0;  // as the driver counts those that are visible
+  std::string name;
+  std::string address;  // on PCI, which no variable renumbers
+  std::uint64_t bytes = 0;
+  std::uint64_t multiprocessors = 0;
+  std::uint64_t l2_bytes = 0;
+  std::uint64_t most_stage_bytes = 0;  // of shared memory
+  std::vector<int> peers;              // the others whose memory it can reach
+  std::vector<int> linked_peers;       // those of them that it reaches by a link of its own, such as NVLink
+  bool is_linked_to_host = false;      // likewise
+  int node = -1;                       // -1 where it is unknown
+  std::string link;                    // its narrowest hop of PCIe: "Gen4 x16 (31.5 GB/s)"
+  std::string link_remark;             // what doctor objects to
+};
+
 struct MemoryLimit {
   std::string name;
   std::uint64_t free_bytes = 0;
@@ -89,6 +105,7 @@ struct Machine {
   std::vector<Cpu> cpus;  // allowed and online, by id
   std::vector<Cache> caches;
   std::vector<Node> nodes;  // by id
+  std::vector<Gpu> gpus;    // by index; looked for only by a command that asks for one
   std::vector<MemoryLimit> memory_limits;
   std::string placement_denied;  // why pages cannot be bound and located; empty if they can
 

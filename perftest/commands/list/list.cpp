@@ -26,6 +26,8 @@ Json catalogue(std::span<const Kernel> kernels) {
         entry(kernel.name, kernel.summary,
               kernel.available() ? "" : fmt::format("this CPU lacks {}", kernel.needs)));
   }
+  for (const Kernel& kernel : gpu_kernels())
+    json["gpu_kernels"].push_back(entry(kernel.name, kernel.summary));
   for (const EngineKind& engine : all_engines()) {
     json["engines"].push_back(
         entry(engine.name, engine.summary, engine.obstacle == nullptr ? "" : engine.obstacle()));
@@ -63,6 +65,7 @@ Command list_command(std::span<const Kernel> kernels) {
                 ? json_text(json) + "\n"
                 : join({section("Tests (-t)", json["tests"]), section("Data types (-d)", json["datatypes"]),
                         section("Kernels (--kernel; auto picks the fastest by trial)", json["kernels"]),
+                        section("Kernels of the cuda engine", json["gpu_kernels"]),
                         section("Engines (--engine)", json["engines"]),
                         section("Strategies (distribute --strategy)", json["strategies"]),
                         section("Patterns (flows --pattern)", json["patterns"])},

@@ -19,20 +19,22 @@ Command matrix_command(std::span<const Kernel> kernels) {
   where.reword("--mem-nodes", "The columns: the memory nodes to reach. Default: all.");
   where.reword("--memory-type", "Only the columns of these kinds: hbm, dram. Default: auto, which is all.");
   where.reword("--cpus", "Copy only on these CPUs.");
+  where.options.push_back(gpus_option(*request, "Under a GPU's engine, the GPUs to measure. Default: all."));
   View view = matrix_view();
   view.known = [full](const Plan&) { return Json{{"full", *full}}; };
-  return {"matrix",
-          "How fast from each group of cores to each memory node?",
-          {what, method_options(*request, kernels), engine_options(*request), where, launch_options(*request),
-           output_options(*request), repeat_options(*request)},
-          {"xferbench matrix", "xferbench matrix --metric lat -t get -b 1 -e 6",
-           "xferbench matrix --block-list 1,2,4,8,16,32 --cpu-nodes 0",
-           "xferbench matrix --full --dry-run --topology machine.xml"},
-          measuring(request, {"matrix", kernels,
-                              [full](Options options, Cluster cluster, auto table) {
-                                return plan_matrix(std::move(options), std::move(cluster), table, *full);
-                              },
-                              view})};
+  return {
+      "matrix",
+      "How fast from each group of cores to each memory node?",
+      {what, method_options(*request, kernels), engine_options(*request), where, launch_options(*request),
+       output_options(*request), repeat_options(*request)},
+      {"xferbench matrix", "xferbench matrix --engine cuda", "xferbench matrix --metric lat -t get -b 1 -e 6",
+       "xferbench matrix --block-list 1,2,4,8,16,32 --cpu-nodes 0",
+       "xferbench matrix --full --dry-run --topology machine.xml"},
+      measuring(request, {"matrix", kernels,
+                          [full](Options options, Cluster cluster, auto table) {
+                            return plan_matrix(std::move(options), std::move(cluster), table, *full);
+                          },
+                          view})};
 }
 
 }  // namespace xferbench

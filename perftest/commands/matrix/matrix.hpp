@@ -22,6 +22,10 @@ int fastest_local_node(const Machine& machine, int cpu_node);
 // Labelled matrices at the largest block count, or at each if `verbose`; then the findings.
 View matrix_view();
 
+// Under a GPU's engine: each GPU against each node and each GPU.
+void add_gpu_routes(const Options& options, std::span<const Kernel> kernels, Plan& plan);
+Conclusions conclude_gpu_matrix(const Record& record);
+
 // One measured route of a matrix.
 struct MatrixCell {
   std::string test;

@@ -3,6 +3,7 @@
 #include "perftest/commands/matrix/matrix.hpp"
 #include "perftest/plan/cpu_choice.hpp"
 #include "perftest/plan/engine_choice.hpp"
+#include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/grid.hpp"
 #include "perftest/plan/memory_choice.hpp"
 #include "perftest/plan/node_choice.hpp"
@@ -27,7 +28,8 @@ bool has_default_tests(const Options& options, bool full) {
     return names.empty() || names == std::vector<std::string>{name};
   };
   return options.tests.empty() && options.blocks.empty() && !full && options.metric == Metric::bandwidth &&
-         options.ub_kib.empty() && is_only(options.engines, "direct") && is_only(options.kernels, "auto");
+         options.ub_kib.empty() && !wants_gpus(options) && is_only(options.engines, "direct") &&
+         is_only(options.kernels, "auto");
 }
 
 void fill_matrix_defaults(Options& options, bool full) {
@@ -122,10 +124,17 @@ Plan plan_matrix(Options options, Cluster cluster, std::span<const Kernel> kerne
   fill_matrix_defaults(options, full);
   if (takes_all_cores && options.batches.empty())
     options.batches = {0};  // to wait for a read or a write says nothing
+  options.may_use_gpus = options.step.empty();
   Plan plan = start_plan(options, std::move(cluster), kernels);
 
   if (plan.cluster.hosts.size() > 1)
     refuse("matrix measures the nodes of one host.\nUse a sweep between hosts.");
+  if (wants_gpus(options)) {
+    if (full) refuse("--full is for the CPU's cores.\nDrop it: a GPU's matrix has every route.");
+    add_gpu_routes(options, kernels, plan);
+    require_something_to_measure(plan);
+    return plan;
+  }
   const Machine& machine = plan.cluster.hosts.front().machine;
   const std::vector<int> rows = chosen_cpu_nodes(machine, options.placement, plan.notes);
   const std::vector<int> columns = chosen_memory_nodes(machine, options, rows.front());

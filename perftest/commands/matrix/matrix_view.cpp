@@ -77,6 +77,7 @@ Section sheet_section(const Machine& machine, const std::string& title, const Sh
 }
 
 Header matrix_header(const Plan& plan, bool /*verbose*/) {
+  if (plan.uses(Access::gpu)) return {transfer_facts(plan), {}};
   const Machine& machine = plan.cluster.hosts.front().machine;
   std::map<int, std::vector<int>> cpus_by_node;
   std::map<int, std::set<int>> near_nodes;
@@ -133,6 +134,9 @@ Table matrix_csv(const Record& series) {
   } else {
     columns.insert(columns.end(), {{"Latency/ns", "latency_ns"}, {"LatencyP99/ns", "latency_p99_ns"}});
   }
+  if (series.points.front().flows.front().id("gpu"))
+    columns.insert(columns.end(), {flow_column("Gpu", "gpu"), flow_column("SrcGpu", "src_gpu"),
+                                   flow_column("DstGpu", "dst_gpu")});
   columns.emplace_back("Spread", "spread");
   return point_table(series, columns);
 }
@@ -192,6 +196,7 @@ std::vector<Section> matrices_of(const Record& record, const Machine& machine, b
 }
 
 Conclusions conclude_matrix(const Record& record, bool verbose) {
+  if (record.points.front().flows.front().id("gpu")) return conclude_gpu_matrix(record);
   const Machine machine = record.machine();
   Conclusions found{matrices_of(record, machine, verbose)};
   const std::vector<std::string> common = common_marks(record);

@@ -95,7 +95,7 @@ Curves curves_of(const Record& record) {
              {point.number("total_gb_per_s").value_or(0)},
              {},
              point.text("kernel_used"),
-             point.flow_of(record.profiled_pe).cpus.size(),
+             point.flow_of(record.profiled_pe).cores(),
              &point};
     for (const Warning& warned : point.warnings) {
       if (warned.mark != noisy_mark && warned.mark != two_levels_mark) one.marks.push_back(warned.mark);

@@ -77,7 +77,9 @@ std::vector<Section> offload_payoffs(const Record& record) {
   std::map<std::string, CostCurves> offloaded;  // by engine
   for (const RecordedPoint& point : record.points) {
     const std::optional<double> free_share = point.number("submitter_free_share");
-    if (!point.ok() || !is_bandwidth(point) || (!free_share && point.at("kernel_used").is_null())) continue;
+    if (!point.ok() || !is_bandwidth(point) || point.flows.front().id("gpu") ||
+        (!free_share && point.at("kernel_used").is_null()))
+      continue;
     CostCurves& curves = free_share ? offloaded[point.text("engine")] : copied;
     if (point.has_mark(oversubscribed_mark)) continue;
     Costs& costs = curves[point.text("test") + " " + point.text("cache")][point.size_bytes()];

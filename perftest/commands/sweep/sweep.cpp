@@ -52,18 +52,22 @@ Command sweep_command(std::span<const Kernel> kernels) {
                               parse_name(values[0], {"mte"});
                               apply_mte_preset(*request);
                             }});
-  return {"sweep",
-          "How fast is this transfer, by size and core count?",
-          {transfer_options(*request, "3 17"), shape_options(request->options), method,
-           engine_options(*request), placement_options(*request), launch_options(*request),
-           output_options(*request), repeat_options(*request)},
-          {"xferbench -t all -d all", "xferbench -t put,get --block-list 1,2,4,8 -e 20",
-           "xferbench --cache hot --kernel all --exponent-range 6 24", "xferbench --engine all -b 1 -e 12,20",
-           "xferbench -t get,put_signal --metric lat -b 1 -e 3",
-           "xferbench -t iput -d double --size 24000 --run 1,10,100 --stride 200",
-           "xferbench -t atomics --contend", "xferbench -t bi_put -pes 4 --dry-run"},
-          measuring(request, {"sweep", kernels, plan_sweep, sweep_view()}),
-          true};
+  OptionGroup where = placement_options(*request);
+  where.options.push_back(
+      gpus_option(*request, "The GPU of each PE, in PE order. Default: the PEs take them in turn."));
+  return {
+      "sweep",
+      "How fast is this transfer, by size and core count?",
+      {transfer_options(*request, "3 17"), shape_options(request->options), method, engine_options(*request),
+       where, launch_options(*request), output_options(*request), repeat_options(*request)},
+      {"xferbench -t all -d all", "xferbench -t put,get --block-list 1,2,4,8 -e 20",
+       "xferbench --cache hot --kernel all --exponent-range 6 24", "xferbench --engine all -b 1 -e 12,20",
+       "xferbench -t get,put_signal --metric lat -b 1 -e 3",
+       "xferbench -t iput -d double --size 24000 --run 1,10,100 --stride 200",
+       "xferbench -t atomics --contend", "xferbench -t all --memory-type gpu",
+       "xferbench -b 1 --kernel ./libmine.so:my_copy,memcpy", "xferbench -t bi_put -pes 4 --dry-run"},
+      measuring(request, {"sweep", kernels, plan_sweep, sweep_view()}),
+      true};
 }
 
 }  // namespace xferbench

@@ -37,6 +37,7 @@ std::string coverage_finding(const Curves& curves, const Record& record, const M
   const RecordedPoint& widest = *curves.all.front().cells.rbegin()->second.begin()->second.point;
   const RecordedFlow& flow = widest.flow_of(record.profiled_pe);
   const Json& cores = member(record.host_json(""), "cores");
+  if (flow.id("gpu")) return "";
   if (machine.nodes.size() == 1 && cores <= flow.cpus.size()) return "";
   const Route route = route_of(widest, flow);
   const auto end_text = [&](const char* way, std::optional<int> node) {

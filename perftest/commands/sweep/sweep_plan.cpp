@@ -3,6 +3,7 @@
 #include "perftest/commands/sweep/sweep.hpp"
 #include "perftest/plan/cpu_choice.hpp"
 #include "perftest/plan/engine_choice.hpp"
+#include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/grid.hpp"
 #include "perftest/plan/memory_choice.hpp"
 #include "perftest/plan/planning.hpp"
@@ -72,13 +73,21 @@ std::vector<std::vector<const DataType*>> datatypes_by_source(const Options& opt
 }
 
 std::shared_ptr<Placement> place(const Cluster& cluster, const Options& options, const Setting& setting,
-                                 MemoryType type, const std::vector<int>& cpu_nodes) {
+                                 MemoryType type, const std::vector<int>& cpu_nodes,
+                                 std::vector<std::string>& notes) {
   const Operation operation = setting.test->operation;
   const int profiled_pe = options.placement.profiled_pe;
   auto placement = std::make_shared<Placement>(
       options.contends && operation == Operation::atomic
           ? flows_on_one_word(options.metric, cluster.pes(), profiled_pe)
           : flows_of_test(*setting.test, options.metric, cluster.pes(), profiled_pe));
+  if (setting.engine.kind->uses_gpu()) {
+    const bool is_on_gpus =
+        type == MemoryType::gpu || (type == MemoryType::automatic && options.placement.memory_nodes.empty());
+    place_on_gpus(cluster, options, setting.engine, choose_gpus(cluster, options.placement, notes),
+                  is_on_gpus ? std::nullopt : std::optional(type), *placement);
+    return placement;
+  }
   place_pes(cluster, options.placement, cpu_nodes, *placement);
   place_engine(cluster, options, setting.engine, *placement);
   place_memory(cluster, options.placement, type, *placement);
@@ -161,18 +170,21 @@ void add_series(const Options& options, const Setting& setting, const std::share
 
 Plan plan_sweep(Options options, Cluster cluster, std::span<const Kernel> kernels) {
   fill_sweep_defaults(options);
+  options.may_use_gpus = options.step.empty();
   Plan plan = start_plan(options, std::move(cluster), kernels);
   check_shapes(options);
-  const std::vector<int> cpu_nodes = choose_cpu_nodes(plan.cluster, options.placement, plan.notes);
+  PlacementOptions of_cpus = options.placement;
+  if (wants_gpus(options)) of_cpus.node_count = of_cpus.first_node = std::nullopt;  // they then count GPUs
+  const std::vector<int> cpu_nodes = choose_cpu_nodes(plan.cluster, of_cpus, plan.notes);
 
   std::vector<Setting> settings;
   std::vector<std::shared_ptr<Placement>> placements;
   for (const Test* test : options.tests) {
-    const std::vector<EngineChoice> engines =
-        test->operation == Operation::send && options.engines.empty()
-            ? std::vector<EngineChoice>{{&plan.cluster.engine_named("mpi"), true}}
-            : choose_engines(options, plan.cluster);
     for (const MemoryType type : options.memory_types) {
+      const std::vector<EngineChoice> engines =
+          test->operation == Operation::send && options.engines.empty() && type != MemoryType::gpu
+              ? std::vector<EngineChoice>{{&plan.cluster.engine_named("mpi"), true}}
+              : choose_engines(options, plan.cluster, type);
       for (const EngineChoice& engine : engines) {
         for (const auto& datatypes : datatypes_by_source(options, *test)) {
           settings.push_back({test, engine,
@@ -180,7 +192,7 @@ Plan plan_sweep(Options options, Cluster cluster, std::span<const Kernel> kernel
                                   .with("memory_type", name_of(type), options.memory_types.size())
                                   .with("engine", engine.kind->name, engines.size()),
                               datatypes});
-          placements.push_back(place(plan.cluster, options, settings.back(), type, cpu_nodes));
+          placements.push_back(place(plan.cluster, options, settings.back(), type, cpu_nodes, plan.notes));
         }
       }
     }

@@ -7,6 +7,7 @@
 #include "perftest/commands/sweep/payoffs.hpp"
 #include "perftest/commands/sweep/sweep.hpp"
 #include "perftest/commands/sweep/sweep_summary.hpp"
+#include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/point.hpp"
 #include "perftest/report/table.hpp"
 #include "utils/lists.hpp"
@@ -19,6 +20,7 @@ std::string reach_of(const Cluster& cluster, const Placement& placement, const F
   if (cluster.host_of_pe[flow.pe] != cluster.host_of_pe[flow.peer])
     return fmt::format("from {} to {}", cluster.machine_of(flow.source.value().pe).host,
                        cluster.machine_of(flow.destination.value().pe).host);
+  if (const std::optional<int> gpu = placement.locations[flow.pe].gpu) return fmt::format("by GPU {}", *gpu);
   const Machine& machine = cluster.machine_of(flow.pe);
   const int cpu_node = placement.locations[flow.pe].cpu_node;
   const Reach farthest = std::max(machine.reach(cpu_node, placement.source_node(flow)),
@@ -30,10 +32,11 @@ std::string reach_of(const Cluster& cluster, const Placement& placement, const F
 void add_routes(Table& table, const Cluster& cluster, const Point& widest, bool names_engine,
                 std::size_t most_routes) {
   const Placement& placement = *widest.placement;
-  const auto memory = [&](int pe, int node, bool is_source) {
-    if (!traits_of(widest.test->operation).copies && is_source != traits_of(widest.test->operation).pulls)
-      return std::string("registers");
-    return cluster.machine_of(pe).describe_node(node);
+  const auto memory = [&](const Flow& flow, Arena arena) {
+    const OperationTraits traits = traits_of(widest.test->operation);
+    return !traits.copies && (arena == Arena::source) != traits.pulls
+               ? "registers"
+               : describe_end(cluster, placement, flow, arena);
   };
   for (std::size_t index = 0; index < std::min(placement.timed_flows().size(), most_routes); ++index) {
     const Flow& flow = placement.timed_flows()[index];
@@ -41,8 +44,7 @@ void add_routes(Table& table, const Cluster& cluster, const Point& widest, bool 
                    names_engine && index == 0 ? std::string(widest.engine().name) : "",
                    std::to_string(flow.pe), std::to_string(flow.peer), cpus_text(widest.copying_cpus(flow)),
                    cpus_text(widest.helper_cpus(flow)), std::to_string(placement.locations[flow.pe].cpu_node),
-                   memory(flow.source.value().pe, placement.source_node(flow), true),
-                   memory(flow.destination.value().pe, placement.destination_node(flow), false),
+                   memory(flow, Arena::source), memory(flow, Arena::destination),
                    reach_of(cluster, placement, flow)});
   }
   if (placement.timed_flows().size() > most_routes) {

@@ -3,6 +3,7 @@
 #include "perftest/commands/shared_options.hpp"
 #include "perftest/commands/topo/topology_text.hpp"
 #include "perftest/commands/values.hpp"
+#include "perftest/launch/census.hpp"
 #include "perftest/record/json.hpp"
 #include "perftest/record/machine_json.hpp"
 #include "utils/machine/memory_kinds.hpp"
@@ -25,7 +26,10 @@ Command topo_command() {
                                                              : Topology::of_this_host();
             Machine machine = topology.snapshot(topology.allowed_cpus());
             classify_memory(machine, request->options.placement.hbm_nodes);
-            invocation.console.print(request->json ? json_text(machine_json(machine)) + "\n"
+            if (!request->topology_file) machine.gpus = gpus_of_this_host();
+            Json json = machine_json(machine);
+            json.emplace("gpus", Json::array());
+            invocation.console.print(request->json ? json_text(json) + "\n"
                                                    : topology_text(machine, request->verbose));
             return ExitStatus::done;
           }};

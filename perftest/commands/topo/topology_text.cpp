@@ -137,6 +137,17 @@ std::string topology_text(const Machine& machine, bool verbose) {
         "\nHBM is assumed: without a rating it looks like CXL memory. `xferbench matrix` tells them apart,\n"
         "and --hbm-nodes settles it.\n";
   }
+  Table gpus({{"GPU"},
+              {"Name", to_the_left},
+              {"Memory"},
+              {"Multiprocessors"},
+              {"Node"},
+              {"Address", to_the_left},
+              {"Link", to_the_left}});
+  for (const Gpu& gpu : machine.gpus)
+    gpus.add_row({gpu.index, gpu.name, format_size(gpu.bytes), gpu.multiprocessors,
+                  gpu.node < 0 ? "" : std::to_string(gpu.node), gpu.address, gpu.link});
+  if (!gpus.empty()) text += "\n" + gpus.text();
   if (!machine.left_out_nodes.empty()) text += machine.advice_on_left_out_nodes() + "\n";
   return text;
 }

@@ -1,0 +1,189 @@
+#include <map>
+
+#include "perftest/commands/matrix/matrix.hpp"
+#include "perftest/plan/cpu_choice.hpp"
+#include "perftest/plan/gpu_choice.hpp"
+#include "perftest/plan/grid.hpp"
+#include "perftest/plan/node_choice.hpp"
+#include "perftest/plan/pacing.hpp"
+#include "utils/error.hpp"
+#include "utils/text.hpp"
+#include "utils/units.hpp"
+
+namespace xferbench {
+namespace {
+
+// The far end is in the memory of `other_gpu`, unless there is a node.
+struct GpuRoute {
+  int gpu = 0;
+  int other_gpu = 0;
+  std::optional<int> node;
+};
+
+std::vector<GpuRoute> gpu_routes(const Machine& machine, Options options, std::vector<std::string>& notes) {
+  const std::vector<int> rotation = gpu_rotation(machine, options.placement, notes);
+  const std::vector<int> gpus =
+      options.placement.gpus.empty() ? rotation : without_repeats(options.placement.gpus);
+  const bool has_gpus =
+      std::erase(options.memory_types, MemoryType::gpu) > 0 ||
+      (contains(options.memory_types, MemoryType::automatic) && options.placement.memory_nodes.empty());
+  const std::vector<int> nodes = chosen_memory_nodes(machine, options, machine.cpu_nodes().front());
+  std::vector<GpuRoute> routes;
+  for (const int gpu : gpus) {
+    for (const int node : nodes) routes.push_back({gpu, gpu, node});
+    for (const int other : has_gpus ? gpus : std::vector<int>()) routes.push_back({gpu, other});
+  }
+  return routes;
+}
+
+std::shared_ptr<Placement> place_gpu_route(const Cluster& cluster, Options options,
+                                           const EngineChoice& engine, const GpuRoute& route,
+                                           const Test& test) {
+  const Machine& machine = cluster.hosts.front().machine;
+  const int profiled_pe = options.placement.profiled_pe;
+  auto placement =
+      std::make_shared<Placement>(flows_of_test(test, options.metric, cluster.pes(), profiled_pe));
+  std::vector<int> gpus(cluster.pes(), route.other_gpu);
+  gpus[profiled_pe] = route.gpu;
+  const bool is_allowed = !route.node || machine.node(*route.node).allowed;
+  options.placement = {};
+  if (route.node && is_allowed && machine.memory_nodes().size() > 1)
+    options.placement.memory_nodes.assign(cluster.pes(), *route.node);
+  place_on_gpus(cluster, options, engine, gpus,
+                route.node ? std::optional(MemoryType::automatic) : std::nullopt, *placement);
+  placement->is_optional = true;
+  placement->obstacle = is_allowed
+                            ? gpu_route_obstacle(cluster, *placement)
+                            : fmt::format("node {} is not allowed by the cpuset", route.node.value_or(0));
+  if (!is_allowed)
+    placement->locations[placement->profiled().peer].nodes[placement->links.front().arena] = route.node;
+  return placement;
+}
+
+// What a route's row says beside its figures.
+struct GpuRow {
+  std::map<std::string, const RecordedPoint*> by_test;
+  std::string other_end;
+  std::string link;
+};
+
+const Json& recorded_gpu(const Record& record, std::optional<int> index) {
+  static const Json unknown;
+  for (const Json& gpu : member(record.host_json(""), "gpus")) {
+    if (member(gpu, "index") == index.value_or(-1)) return gpu;
+  }
+  return unknown;
+}
+
+GpuRow gpu_row(const Record& record, const Machine& machine, const RecordedPoint& point) {
+  const RecordedFlow& flow = point.flows.front();
+  const bool pulls = traits_of(test_named(point.text("test"))->operation).pulls;
+  const std::optional<int> other = flow.id(pulls ? "src_gpu" : "dst_gpu");
+  const int node = flow.id(pulls ? "src_node" : "dst_node").value_or(0);
+  GpuRow row{.other_end = !other                    ? machine.describe_node(node)
+                          : other == flow.id("gpu") ? "itself"
+                                                    : fmt::format("GPU {}", *other)};
+  if (flow.at("over_pcie") != true) return row;
+  const Json& gpu = recorded_gpu(record, flow.id("gpu"));
+  std::vector<std::string> links{first_filled({text_at(gpu, "link"), "unknown"})};
+  if (other) append_once(links, first_filled({text_at(recorded_gpu(record, other), "link"), "unknown"}));
+  row.link = join(links, " and ");
+  const Json& near = member(gpu, "node");
+  const Json far = other ? member(recorded_gpu(record, other), "node") : Json(node);
+  if (near.is_number() && far.is_number() && machine.find_node(near) != nullptr &&
+      machine.find_node(far) != nullptr && machine.reach(near, far) == Reach::other_socket)
+    row.link += "; crosses to the far socket";
+  return row;
+}
+
+}  // namespace
+
+void add_gpu_routes(const Options& options, std::span<const Kernel> kernels, Plan& plan) {
+  const Cluster& cluster = plan.cluster;
+  if (!options.placement.cpu_nodes.empty() || !options.placement.cpus.empty())
+    plan.notes.emplace_back(
+        "--cpu-nodes and --cpus have no effect on a GPU's matrix; --gpus chooses its rows.");
+  std::vector<std::pair<std::shared_ptr<Placement>, const Test*>> routes;
+  std::vector<std::shared_ptr<Placement>> placements;
+  for (const EngineChoice& engine :
+       choose_engines(options, cluster, options.engines.empty() ? MemoryType::gpu : MemoryType::automatic)) {
+    if (!engine.kind->uses_gpu())
+      refuse(
+          "a matrix has rows of cores or rows of GPUs, and {} runs on cores.\nMeasure it in a matrix of its "
+          "own.",
+          engine.kind->name);
+    for (const GpuRoute& route : gpu_routes(cluster.hosts.front().machine, options, plan.notes)) {
+      for (const Test* test : options.tests)
+        routes.emplace_back(placements.emplace_back(place_gpu_route(cluster, options, engine, route, *test)),
+                            test);
+    }
+  }
+  Options streamed = options;
+  if (streamed.batches.empty()) streamed.batches = {0};
+  Grid grid(streamed, cluster, kernels, placements);
+  Series& series = plan.series.emplace_back(Series{.name = "matrix"});
+  for (const auto& [placement, test] : routes) {
+    for (const Grid::Method& method : grid.methods(*placement->engine)) {
+      for (const DataType* datatype : options.datatypes)
+        grid.add_points({.test = test, .datatype = datatype, .route_role = FieldRole::point}, method,
+                        placement, series);
+    }
+    placement->obstacle = first_filled({placement->obstacle, grid.fit(*placement)});
+    if (placement->obstacle.empty()) settle_engine(plan, test->name, *placement);
+  }
+  plan.sampling.fewer_where_steady = plan.point_count() >= many_routes;
+}
+
+Conclusions conclude_gpu_matrix(const Record& record) {
+  const Machine machine = record.machine();
+  std::vector<std::string> titles;
+  std::vector<std::string> tests;
+  std::map<std::string, std::vector<std::pair<int, GpuRow>>> rows;  // by title, with their GPU
+  std::vector<std::string> skipped;
+  for (const RecordedPoint& point : record.points) {
+    const std::string title =
+        fmt::format(
+            "GB/s: {} {}, {}, {}, engine {}{}", format_size(point.size_bytes()), point.text("datatype"),
+            point.text("cache"), count_of(point.blocks(), "block"), engine_label(point.text("engine")),
+            point.text("kernel") == "auto"
+                ? ""
+                : fmt::format(", kernel {}{}", point.text("kernel"),
+                              point.depends_on("ub_kib") ? ", UB " + point.text("ub_kib") + " KiB" : "")) +
+        (point.count("batch") == 0 ? "" : ", batch " + point.text("batch"));
+    append_once(titles, title);
+    append_once(tests, point.text("test"));
+    const int gpu = point.flows.front().id("gpu").value_or(0);
+    const GpuRow row = gpu_row(record, machine, point);
+    auto& of_title = rows[title];
+    auto known = std::ranges::find_if(
+        of_title, [&](const auto& one) { return one.first == gpu && one.second.other_end == row.other_end; });
+    (known == of_title.end() ? of_title.emplace_back(gpu, row) : *known).second.by_test[point.text("test")] =
+        &point;
+    if (point.status == Status::skipped) append_once(skipped, fmt::format("Skipped: {}.", point.reason));
+  }
+  Conclusions found;
+  for (const std::string& title : titles) {
+    Table table({{"GPU"}, {"Other end", to_the_left}});
+    for (const std::string& test : tests)
+      table.add_column({test == "put" ? "To it (put)" : test == "get" ? "From it (get)" : test});
+    table.add_column({"PCIe link", to_the_left});
+    for (const auto& [gpu, row] : rows[title]) {
+      Table::Row cells{gpu, row.other_end};
+      for (const std::string& test : tests)
+        cells.push_back(row.by_test.contains(test) ? figure_cell(*row.by_test.at(test)) : Table::Cell());
+      cells.emplace_back(row.link);
+      table.add_row(cells);
+    }
+    found.sections.push_back({title, table});
+  }
+  found.sections.back().notes = skipped;
+  for (const Json& gpu : member(record.host_json(""), "gpus")) {
+    if (const std::string text = text_at(gpu, "link_remark"); !text.empty())
+      found.findings.push_back(remark(
+          "pcie_link",
+          fmt::format("Before the run, GPU {}'s link was below its best: {}.", text_at(gpu, "index"), text)));
+  }
+  return found;
+}
+
+}  // namespace xferbench

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "perftest/plan/cluster.hpp"
+#include "perftest/plan/engine_choice.hpp"
+#include "perftest/plan/options.hpp"
+#include "perftest/plan/point.hpp"
+
+// Which GPU each PE gets, and what it can do there.
+namespace xferbench {
+
+bool wants_gpus(const Options& options);
+
+// Refuses a run that cannot have the GPUs that it asks for.
+void require_gpus(const Options& options, const Cluster& cluster);
+
+// The GPUs that a host's PEs take in turn, by -gnpus and -fnpu.
+std::vector<int> gpu_rotation(const Machine& machine, const PlacementOptions& options,
+                              std::vector<std::string>& notes);
+
+// The GPU of each PE, by those or by --gpus.
+std::vector<int> choose_gpus(const Cluster& cluster, const PlacementOptions& options,
+                             std::vector<std::string>& notes);
+
+// Gives flows their cores, engine and memory. With `far_ends`, a peer's end lies in host memory of that type.
+void place_on_gpus(const Cluster& cluster, const Options& options, const EngineChoice& engine,
+                   const std::vector<int>& gpus, std::optional<MemoryType> far_ends, Placement& placement);
+
+inline const Gpu& gpu_of_pe(const Cluster& cluster, const Placement& placement, int pe) {
+  return cluster.machine_of(pe).gpus.at(placement.locations[pe].gpu.value());
+}
+
+// A block for each multiprocessor, or one stream of copies.
+std::uint64_t default_gpu_blocks(const Cluster& cluster, const Placement& placement);
+
+// Refuses a stage that shared memory cannot hold, and too many streams.
+void require_gpu_can_run(const Cluster& cluster, const Point& point);
+
+// Why its GPUs cannot run a placement, or do not hold it. Empty if they can.
+std::string gpu_route_obstacle(const Cluster& cluster, const Placement& placement);
+std::string gpu_shortfall(const Cluster& cluster, const Placement& placement);
+
+// "GPU 1", or "node 0 dram".
+std::string describe_end(const Cluster& cluster, const Placement& placement, const Flow& flow, Arena arena);
+
+}  // namespace xferbench
