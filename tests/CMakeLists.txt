@@ -5,10 +5,14 @@ set(XFERBENCH_TEST_PYTHON python3 CACHE STRING "A Python with pytest, matplotlib
 add_executable(xferbench-rigged support/rigged.cpp)
 target_link_libraries(xferbench-rigged PRIVATE xferbench_library numa::numa)
 target_link_options(xferbench-rigged PRIVATE -Wl,--wrap=xferbench_chase,--wrap=xferbench_bounce)
-add_library(sdma_dk SHARED support/sdma_stand_in.cpp)
-target_compile_options(sdma_dk PRIVATE -U_FORTIFY_SOURCE -fno-sanitize=all) # it defines open, and is loaded into mpirun too
-target_link_options(sdma_dk PRIVATE -fno-sanitize=all)
-target_link_libraries(sdma_dk PRIVATE Threads::Threads)
+foreach(name sdma_dk sdma_dk_newer)
+  add_library(${name} SHARED support/sdma_stand_in.cpp)
+  target_compile_options(${name} PRIVATE -U_FORTIFY_SOURCE -fno-sanitize=all) # it defines open, and is loaded into mpirun too
+  target_link_options(${name} PRIVATE -fno-sanitize=all)
+  target_link_libraries(${name} PRIVATE Threads::Threads)
+endforeach()
+target_compile_definitions(sdma_dk_newer PRIVATE NEWER_SDMA_DK)
+set_target_properties(sdma_dk_newer PROPERTIES OUTPUT_NAME sdma_dk LIBRARY_OUTPUT_DIRECTORY newer)
 add_library(routines MODULE support/routines.cpp)
 target_compile_options(routines PRIVATE -O0 -fno-sanitize=all)
 target_link_options(routines PRIVATE -fno-sanitize=all)

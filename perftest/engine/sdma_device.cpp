@@ -45,8 +45,9 @@ class SdmaChannel final : public DmaChannel {
 
   bool try_start(std::byte* destination, const std::byte* source, std::uint64_t bytes) override {
     static_assert(Descriptor::most_bytes <= UINT32_MAX);
-    // The library would print an error, and answer as it does to any other failure.
-    const auto is_full = [&] { return library_.query_sqe_num(handle_) == 0; };
+    // An older library would print an error, and answer as it does to any other failure.
+    const bool is_older = library_.query_sqe_num != nullptr;
+    const auto is_full = [&] { return is_older && library_.query_sqe_num(handle_) == 0; };
     if (is_full()) return false;
     SdmaTask task{.source = reinterpret_cast<std::uintptr_t>(source),
                   .destination = reinterpret_cast<std::uintptr_t>(destination),
@@ -55,6 +56,7 @@ class SdmaChannel final : public DmaChannel {
                   .bytes = static_cast<std::uint32_t>(bytes)};
     SdmaRequest request;
     const int code = library_.icopy_data(handle_, &task, 1, &request);
+    if (!is_older && is_sdma_busy(code)) return false;
     if (code != 0 && is_full()) return false;  // another user of the channel was quicker
     if (code != 0) {
       while (!requests_.empty() && collect_oldest()) continue;  // one of these may know the cause

@@ -23,7 +23,10 @@ SdmaLibrary load_sdma_library() {
   const auto find = [&](const char* name, auto& function) {
     function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(handle, name));
     if (function == nullptr)
-      library.obstacle = fmt::format("libsdma_dk.so lacks {}; install a newer sdma-dk", name);
+      library.obstacle = fmt::format(
+          "libsdma_dk.so lacks {}, so this is a version of sdma-dk that the engine does not know; please "
+          "report it",
+          name);
   };
   find("sdma_nearest_id", library.nearest_id);
   find("sdma_get_process_id", library.get_process_id);
@@ -31,7 +34,7 @@ SdmaLibrary load_sdma_library() {
   find("sdma_unpin_umem", library.unpin_umem);
   find("sdma_init_chn", library.init_chn);
   find("sdma_deinit_chn", library.deinit_chn);
-  find("sdma_query_sqe_num", library.query_sqe_num);
+  library.query_sqe_num = reinterpret_cast<int (*)(void*)>(dlsym(handle, "sdma_query_sqe_num"));
   find("sdma_icopy_data", library.icopy_data);
   find("sdma_iquery_chn", library.iquery_chn);
   return library;

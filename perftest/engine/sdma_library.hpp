@@ -37,7 +37,7 @@ struct SdmaLibrary {
   int (*unpin_umem)(int device, std::uint64_t cookie) = nullptr;
   void* (*init_chn)(int device, int index) = nullptr;
   int (*deinit_chn)(void* channel) = nullptr;
-  int (*query_sqe_num)(void* channel) = nullptr;  // the free entries of its ring
+  int (*query_sqe_num)(void* channel) = nullptr;  // the free entries of its ring; newer versions lack it
   int (*icopy_data)(void* channel, SdmaTask* tasks, std::uint32_t count, SdmaRequest* request) = nullptr;
   int (*iquery_chn)(void* channel, SdmaRequest* request) = nullptr;
 
@@ -48,6 +48,12 @@ const SdmaLibrary& sdma_library();
 
 // What iquery_chn answers while a request is under way. Its name in the header is SDMA_RNDCNT_ERR.
 inline constexpr int sdma_under_way = -8;
+
+// A newer icopy_data fails with SDMA_FAILED, SDMA_NULL_POINTER or SDMA_CHANNEL_BUSY, and only the first two
+// have numbers that all versions share.
+inline bool is_sdma_busy(int code) {
+  return code < -2;
+}
 
 std::string sdma_error_text(int code);
 

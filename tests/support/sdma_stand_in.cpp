@@ -195,15 +195,21 @@ int sdma_deinit_chn(void* handle) {
   return 0;
 }
 
+#ifndef NEWER_SDMA_DK
 int sdma_query_sqe_num(void* handle) {
   const std::lock_guard lock(driver.mutex);
   return static_cast<Channel*>(handle)->free_entries();
 }
+#endif
 
 int sdma_icopy_data(void* handle, const Task* tasks, std::uint32_t count, Request* request) {
   Channel& channel = *static_cast<Channel*>(handle);
   const std::lock_guard lock(driver.mutex);
   if (!channel.errors.empty() && channel.errors.begin()->first < channel.seen) return failed;
+#ifdef NEWER_SDMA_DK
+  constexpr int channel_busy = -11;  // some number of its own
+  if (static_cast<int>(count) > channel.free_entries()) return channel_busy;
+#endif
   require(count > 0 && static_cast<int>(count) <= channel.free_entries(), "the ring must have room");
   *request = {static_cast<std::uint16_t>(channel.submitted), count,
               static_cast<std::uint32_t>(channel.submitted / ring_entries)};

@@ -37,7 +37,8 @@ def reasons(env=None):
     (finding,) = (
         one for one in document("doctor", env=env, status=None)["findings"] if one["check"] == "sdma"
     )
-    return [listed["engines"][-1]["reason"], listed["strategies"][-1]["reason"], finding["message"]]
+    (engine,) = (one for one in listed["engines"] if one["name"] == "sdma")
+    return [engine["reason"], listed["strategies"][-1]["reason"], finding["message"]]
 
 
 @pytest.mark.parametrize("fault", ["", "full"])
@@ -151,3 +152,10 @@ def test_what_a_release_did_not_have_is_new_and_not_missing():
     xferbench(*words, "-o", "engines")
     comparison = document(*words, "-o", "new", "--baseline", "engines", env=stand_in())["comparison"]
     assert any("new" in line and "sdma" in line for line in comparison["differences"])
+
+
+def test_a_newer_library_says_itself_that_its_ring_is_full():
+    newer = stand_in("full", library=BUILD / "tests/newer/libsdma_dk.so")
+    assert [point["status"] for point in document(*SDMA, "-t", "put,get", "-e", 12, env=newer)["points"]] == [
+        "ok"
+    ] * 2
