@@ -51,7 +51,7 @@ std::optional<int> number_from(std::initializer_list<const char*> variables) {
 }
 
 std::optional<int> managed_rank() {
-  return number_from({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"});
+  return number_from({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID"});
 }
 
 // Slurm also numbers the shell of a batch script or of `salloc`, which is no PE.
@@ -140,7 +140,7 @@ std::vector<std::string> mpirun_words(const Request& request, const std::vector<
 void leave_job() {
   // The user's choice of transports holds for the new job too.
   forget_variables(
-      {"OMPI_", "ORTE_", "PRTE_", "PMIX_", "PMI_", "HYDRA_", "MPI_LOCAL", "SLURM_", "PBS_", "LSB_"},
+      {"OMPI_", "ORTE_", "PRTE_", "PMIX_", "PMI_", "HYDRA_", "PALS_", "MPI_LOCAL", "SLURM_", "PBS_", "LSB_"},
       {"OMPI_ALLOW_", "OMPI_MCA_pml", "OMPI_MCA_btl", "OMPI_MCA_mtl", "OMPI_MCA_osc", "OMPI_MCA_coll",
        "PMIX_MCA_gds"});
 }
@@ -155,10 +155,12 @@ std::optional<JobRank> find_job_rank() {
   if (!rank && is_srun_task()) rank = number_from({"SLURM_PROCID"});
   if (!rank) return std::nullopt;
   const auto size = number_from({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"});
-  const auto on_this_host = number_from({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"});
+  const auto on_this_host =
+      number_from({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "PALS_LOCAL_SIZE", "PMI_LOCAL_SIZE"});
   const bool spans_hosts = on_this_host ? on_this_host != size : number_from({"SLURM_STEP_NUM_NODES"}) > 1;
-  const int on_host =
-      number_from({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"}).value_or(0);
+  const int on_host = number_from({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "PALS_LOCAL_RANKID",
+                                   "PMI_LOCAL_RANK", "SLURM_LOCALID"})
+                          .value_or(0);
   return JobRank{*rank, size, spans_hosts, on_host == 0, find_assignment()};
 }
 

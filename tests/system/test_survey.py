@@ -127,3 +127,9 @@ def test_a_large_machine_fits_its_time_and_its_hbm_and_says_what_is_left_out():
     assert all(node["needed_bytes"] <= node["free_bytes"] for node in plan["memory_by_node"])
     assert "--max-time 40" in plan["left_out"][-1]
     assert {point["status"] for point in plan["points"]} == {"planned"}
+
+
+@pytest.mark.parametrize("variable", ["PALS_LOCAL_RANKID", "PMI_LOCAL_RANK"])
+def test_under_pals_only_the_first_rank_of_a_host_surveys(variable):
+    result = xferbench("survey", "--quick", env={"PMI_RANK": "1", variable: "1"})
+    assert result.stdout == "" and not Path("output").exists()
