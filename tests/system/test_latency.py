@@ -123,3 +123,22 @@ def test_the_curves_never_replace_a_record():
     shutil.copy(ROOT / "tests/fixtures/format-1/latency.json", sibling)
     assert_refused(xferbench(*words, "m.json", status=2), sibling.name)
     assert not any(Path("output").iterdir())
+
+
+def test_mess_reads_whole_percentages():
+    xferbench(
+        "latency",
+        "--mode",
+        "load",
+        "--mix",
+        "2:1",
+        "--load",
+        100,
+        "--samples",
+        1,
+        "--arena-size",
+        "1MiB",
+        "--mess-json",
+        "m.json",
+    )
+    assert list(read_json("m.json")) == ["67"]

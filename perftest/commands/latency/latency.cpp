@@ -1,5 +1,6 @@
 #include "perftest/commands/latency/latency.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "perftest/commands/latency/latency_files.hpp"
@@ -51,9 +52,10 @@ void check_mess_file(const LatencyRequest& request) {
     refuse("--mess-json holds the curves under load.\nAdd load to --mode.");
   std::map<double, std::string> names;
   for (const Mix& mix : asked.mixes) {
-    if (const auto [first, is_new] = names.emplace(mix.read_percent(), mix.name()); !is_new)
+    if (const auto [first, is_new] = names.emplace(std::round(mix.read_percent()), mix.name()); !is_new)
       refuse(
-          "--mess-json has one curve for each share of reads, and {} and {} have the same.\nDrop one from "
+          "--mess-json has one curve for each whole percent of reads, and {} and {} have the same.\nDrop one "
+          "from "
           "--mix.",
           first->second, mix.name());
   }

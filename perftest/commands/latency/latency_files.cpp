@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <set>
 
 #include "perftest/record/json.hpp"
@@ -46,7 +47,7 @@ void save_mess_curves(const fs::path& file, const std::vector<LoadCurve>& curves
   std::map<std::pair<int, int>, Json> by_route;
   for (const LoadCurve& curve : curves) {
     Json& steps =
-        by_route[{curve.cpu_node, curve.memory_node}][fmt::format("{:.4g}", curve.mix.read_percent())];
+        by_route[{curve.cpu_node, curve.memory_node}][std::to_string(std::lround(curve.mix.read_percent()))];
     for (const LoadStep& step : curve.steps)
       steps.push_back({step.gb_per_s * (curve.mix.copies ? 2 : 1), step.latency.value});
   }
