@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "utils/error.hpp"
+#include "utils/files.hpp"
 #include "utils/stop_signal.hpp"
 #include "utils/text.hpp"
 #include "utils/thread.hpp"
@@ -168,6 +169,15 @@ std::optional<int> Subprocess::poll(const LineHandler& on_line) {
   while (read_output(0, on_line)) {
   }
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+std::vector<int> ancestors_of_this_process() {
+  std::vector<int> ancestors;
+  for (int process = getppid(); process > 0;
+       process = static_cast<int>(
+           number_after(read_system_file(fmt::format("/proc/{}/status", process)).value_or(""), "PPid:")))
+    ancestors.push_back(process);
+  return ancestors;
 }
 
 }  // namespace xferbench

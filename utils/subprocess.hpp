@@ -11,6 +11,9 @@
 
 namespace xferbench {
 
+// The nearest first, as far as they can be seen.
+std::vector<int> ancestors_of_this_process();
+
 // A child started without a shell, with no input, in a process group of its own so that Ctrl-C reaches only
 // its parent. It gets SIGTERM if the parent dies, and its own children end with it.
 class Subprocess {

@@ -8,10 +8,24 @@
 #include <optional>
 
 #include "utils/lists.hpp"
+#include "utils/subprocess.hpp"
 #include "utils/units.hpp"
 
 namespace xferbench {
 namespace {
+
+// Yama lets only ancestors in, and the descendants of one more process: here, the nearest that this host's
+// PEs share. Without Yama the call fails, and nothing is needed.
+void let_the_job_trace(const Group& world) {
+  const Group host = world.split_by_host();
+  std::vector<int> shared = ancestors_of_this_process();
+  std::array<int, 32> own{};
+  std::copy_n(shared.begin(), std::min(shared.size(), own.size()), own.begin());
+  for (const auto& theirs : host.all_gather(own))
+    std::erase_if(shared, [&](int process) { return !contains(theirs, process); });
+  prctl(PR_SET_PTRACER, shared.empty() ? PR_SET_PTRACER_ANY : static_cast<unsigned long>(shared.front()), 0,
+        0, 0);
+}
 
 // Returns whether the mapping got the pages that it was made for.
 bool populate(const SharedMemory& memory, const ParallelFor& parallel_for) {
@@ -31,8 +45,7 @@ SharedArenas::SharedArenas(const Group& world, const Placement& placement, const
   for (const Link& link : placement.links) {
     if (link.pe == pe_ || link.peer == pe_) append_once(neighbours_, link.pe == pe_ ? link.peer : link.pe);
   }
-  // Yama lets only ancestors in, unless told otherwise. Without Yama this fails, and nothing is needed.
-  if (placement.engine->access == Access::system_call) prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+  if (placement.engine->access == Access::system_call) let_the_job_trace(world);
   const auto obtain = [&](PageSource source) { return try_pages(world, source); };
   if (wanted != Pages::small && (obtain(PageSource::transparent_huge) ||
                                  (wanted == Pages::huge && obtain(PageSource::reserved_huge)))) {

@@ -54,6 +54,9 @@ STEPS = {
         f"{shlex.quote(str(RIGGED))} {FAST} --engine mpi --mem-nodes 1,2 && echo 0 > /proc/sys/vm/nr_hugepages",
         "shmem": f"{MATRIX} --engine shmem -t put --cpu-nodes 0 --mem-nodes 1,3",
         "gpu": f"LD_LIBRARY_PATH={shlex.quote(str(STAND_IN))} {SWEEP} --engine cuda_copy --mem-nodes 0,3",
+        # Open MPI's own copies would open the PEs to every process.
+        "yama": "echo 1 > /proc/sys/kernel/yama/ptrace_scope && OMPI_MCA_btl_vader_single_copy_mechanism=none "
+        f"setpriv --bounding-set -sys_ptrace {SWEEP} --engine cma",
         "none": f"{SWEEP} --hbm-nodes none",
         "export": f"confine cpuset.mems 0,2; lstopo-no-graphics part.xml; {EXPORT}; {TOPO} --topology machine.xml",
         "exported_part": f"{SWEEP} --dry-run --topology part.xml --mem-nodes 0,3",
@@ -285,3 +288,7 @@ def test_a_gpus_far_end_lies_on_the_chosen_node(guest):
     step = guest("hbm", "gpu")
     assert [route[1:] for route in step.routes()] == [(None, 3)]
     assert step.arenas_on(3) == 1
+
+
+def test_the_pes_of_a_job_may_reach_each_other_under_yama(guest):
+    assert [point["status"] for point in guest("hbm", "yama").document()["points"]] == ["ok"]

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <chrono>
 #include <cstddef>
 #include <cstring>
 #include <random>
@@ -54,20 +55,21 @@ FileLender::FileLender(std::vector<int> descriptors)
 }
 
 FileLender::~FileLender() {
+  is_ending_ = true;
   shutdown(socket_.get(), SHUT_RD);
   thread_.join();
 }
 
 void FileLender::serve() const {
-  for (;;) {
+  while (!is_ending_) {
     Ticket asked;
     sockaddr_un borrower{};
     socklen_t length = sizeof borrower;
     const ssize_t count =
         recvfrom(socket_.get(), &asked, sizeof asked, 0, reinterpret_cast<sockaddr*>(&borrower), &length);
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) return;
-    if (asked.secret != ticket_.secret || !contains(descriptors_, asked.descriptor)) continue;
+    // Any local user can send to this socket, and an empty datagram reads like its end.
+    if (count != sizeof asked || asked.secret != ticket_.secret || !contains(descriptors_, asked.descriptor))
+      continue;
     Parcel parcel;
     parcel.message.msg_name = &borrower;
     parcel.message.msg_namelen = length;
@@ -84,21 +86,36 @@ FileDescriptor borrow_file(const FileLender::Ticket& ticket) {
   const FileDescriptor own = open_named_socket();
   sockaddr_un lender{.sun_family = AF_UNIX};
   std::memcpy(lender.sun_path, ticket.socket.data(), name_bytes);
-  const timeval patience{300, 0};
-  if (setsockopt(own.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
+  constexpr int patience_seconds = 60;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(patience_seconds);
+  const timeval to_send{patience_seconds, 0};
+  const timeval between_looks{1, 0};
+  if (setsockopt(own.get(), SOL_SOCKET, SO_SNDTIMEO, &to_send, sizeof to_send) != 0 ||
+      setsockopt(own.get(), SOL_SOCKET, SO_RCVTIMEO, &between_looks, sizeof between_looks) != 0 ||
       connect(own.get(), reinterpret_cast<const sockaddr*>(&lender),
               offsetof(sockaddr_un, sun_path) + name_bytes) != 0 ||
       send(own.get(), &ticket, sizeof ticket, MSG_NOSIGNAL) < 0)
     refuse_to_share(errno);
-  Parcel parcel;
-  while (recvmsg(own.get(), &parcel.message, MSG_CMSG_CLOEXEC) < 0) {
-    if (errno != EINTR) refuse_to_share(errno == EAGAIN ? ETIMEDOUT : errno);
+
+  // Others could send to this socket until it was connected.
+  while (std::chrono::steady_clock::now() < deadline) {
+    Parcel parcel;
+    sockaddr_un sender{};
+    parcel.message.msg_name = &sender;
+    parcel.message.msg_namelen = sizeof sender;
+    if (recvmsg(own.get(), &parcel.message, MSG_CMSG_CLOEXEC) < 0) {
+      if (errno != EINTR && errno != EAGAIN) refuse_to_share(errno);
+      continue;
+    }
+    int descriptor = -1;
+    if (const cmsghdr* header = CMSG_FIRSTHDR(&parcel.message))
+      std::memcpy(&descriptor, CMSG_DATA(header), sizeof descriptor);
+    FileDescriptor file(descriptor);
+    if (std::memcmp(sender.sun_path, lender.sun_path, sizeof sender.sun_path) != 0) continue;
+    if (!file.is_open()) refuse_to_share(EMFILE);
+    return file;
   }
-  const cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
-  if (header == nullptr) refuse_to_share(EMFILE);
-  int descriptor = -1;
-  std::memcpy(&descriptor, CMSG_DATA(header), sizeof descriptor);
-  return FileDescriptor(descriptor);
+  refuse_to_share(ETIMEDOUT);
 }
 
 }  // namespace xferbench

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <thread>
 #include <vector>
@@ -34,6 +35,7 @@ class FileLender {
   std::vector<int> descriptors_;
   FileDescriptor socket_;
   Ticket ticket_;
+  std::atomic<bool> is_ending_ = false;
   std::thread thread_;
 };
 
