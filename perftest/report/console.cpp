@@ -60,7 +60,9 @@ void Terminal::show_progress(std::string_view text) {
     write_all(STDERR_FILENO, fmt::format("\r{}\033[K", text));
     progress_shown_ = true;
   } else if (seconds_since(last_progress_ns_) > seconds_between_log_lines) {
-    write_all(STDERR_FILENO, fmt::format("{}\n", text));
+    // A log gets the words without the bar.
+    write_all(STDERR_FILENO,
+              fmt::format("{}\n", text.starts_with('[') ? text.substr(text.find("] ") + 2) : text));
     last_progress_ns_ = monotonic_ns();
   }
 }
@@ -97,7 +99,7 @@ void Progress::show(double done_share, std::string_view label) {
       done_share < 0.1 || done_share >= 1
           ? ""
           : fmt::format(", {} left", format_duration(seconds_since(start_ns_) * (1 / done_share - 1)));
-  console_.progress(fmt::format("[{:-<{}}] {:.0f}%{}  {}",
+  console_.progress(fmt::format("[{:-<{}}] {:.0f}% done{}: {}",
                                 std::string(static_cast<std::size_t>(done_share * bar_width), '#'), bar_width,
                                 done_share * 100, left, label));
 }

@@ -1,12 +1,15 @@
 #include <fmt/format.h>
 
+#include <chrono>
 #include <map>
 #include <numeric>
+#include <thread>
 
 #include "utils/error.hpp"
 #include "utils/host/checks.hpp"
 #include "utils/lists.hpp"
 #include "utils/machine/live_memory.hpp"
+#include "utils/statistics.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"
 
@@ -93,16 +96,34 @@ void check_governor(const SystemFiles& files, Findings& findings) {
   }
 }
 
+// The median of a few looks at the run queue, less this thread. The last minute may have held this program's
+// own build.
+std::optional<double> tasks_running_now(const SystemFiles& files) {
+  std::vector<double> counts;
+  for (int look = 0; look < 9; ++look) {
+    const std::vector<std::string> words = split(files.text("proc/loadavg").value_or(""), ' ');
+    const std::optional<double> running = words.size() > 3 ? leading_number(words[3]) : std::nullopt;
+    if (!running) return std::nullopt;
+    counts.push_back(std::max(*running - 1, 0.0));
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return median(counts);
+}
+
 void check_other_work(const SystemFiles& files, Findings& findings) {
-  const auto load = files.number("proc/loadavg");
+  const bool is_live = files.root() == "/";
+  const auto tasks = is_live ? tasks_running_now(files) : files.number("proc/loadavg");
   const auto online = files.ids(cpu_file("online"));
-  if (!load || !online) return report_unseen(findings, "load", "proc/loadavg");
+  if (!tasks || !online) return report_unseen(findings, "load", "proc/loadavg");
   const std::string seen =
-      fmt::format("the load of the last minute is {:.1f} on {}", *load, count_of(online->size(), "CPU"));
-  findings.push_back(*load <= 1 + static_cast<double>(online->size()) / 4
+      is_live ? fmt::format("other work keeps {:.0f} of {} busy", std::min<double>(*tasks, online->size()),
+                            count_of(online->size(), "CPU"))
+              : fmt::format("in the minute before the capture, {:.1f} tasks ran on {}", *tasks,
+                            count_of(online->size(), "CPU"));
+  findings.push_back(*tasks <= (is_live ? 0 : 1) + static_cast<double>(online->size()) / 4
                          ? Finding{"load", Severity::ok, "host", seen}
                          : Finding{"load", Severity::warning, "host",
-                                   seen + ", and other work takes cores and bandwidth",
+                                   seen + ", which takes cores and bandwidth",
                                    "wait for it, or ask for the node alone"});
 }
 
