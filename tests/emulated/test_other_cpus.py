@@ -71,6 +71,8 @@ def test_each_arm_kernel_holds_the_instruction_of_its_name():
     for isa in ("neon", "sve"):
         claims |= {f"{loop}_{isa}_zva": claims[f"{loop}_{isa}"] for loop in ("copy", "write")}
         claims[f"copy_{isa}_pf"] = r"\tprfm\tpstl2keep"
+    claims |= {f"triad_{name}": claims[f"copy_{name}"] for name in ("neon", "neon_nt")}
+    claims |= {f"triad_{name}": r"\tst(nt)?1[bd]\t\{z" for name in ("sve", "sve_zva")}
     claims["read_neon_x4"] = claims["read_neon"]
     assert_holds_its_instructions(
         CROSS / "kernels/libxferbench_kernels.a", claims, "aarch64-linux-gnu-objdump"
