@@ -106,9 +106,11 @@ class LaunchSequence {
 
   [[nodiscard]] bool wants_more_launches(std::uint64_t start_ns) const {
     const SamplingOptions& sampling = request_.options.sampling;
-    return request_.repeats > 1 && sampling.precision && !fresh_.records.empty() &&
-           seconds_since(start_ns) < sampling.max_seconds.value_or(default_max_seconds) &&
-           visible_loss(fresh_).value_or(VisibleLoss{}).least() > *sampling.precision;
+    if (request_.repeats == 1 || !sampling.precision || fresh_.records.empty() ||
+        seconds_since(start_ns) >= sampling.max_seconds.value_or(default_max_seconds))
+      return false;
+    const VisibleLoss loss = visible_loss(fresh_).value_or(VisibleLoss{});
+    return loss.could_shrink && loss.least() > *sampling.precision;
   }
 
   void sum_up_repeats() {

@@ -63,12 +63,17 @@ std::string VisibleLoss::text(double threshold) const {
   return fmt::format(
       "As a baseline, these launches could show {} at a usual point{}.{}", percent(plain),
       relative ? ", and with --relative " + percent(*relative) : "",
-      least() > 0.2 ? " With --precision 20%, launches are added until they could show that." : "");
+      !could_shrink
+          ? " More launches would hardly lower that, since a gate must allow for the machine's drift."
+      : least() > 0.2 ? " --precision 20% adds launches to lower that."
+                      : "");
 }
 
 std::optional<VisibleLoss> visible_loss(const ResultSet& results) {
   constexpr std::size_t fewest_launches = 5;
-  if (launches_of(results).size() < fewest_launches) return std::nullopt;
+  constexpr std::size_t most_useful_launches = 30;
+  const std::size_t launches = launches_of(results).size();
+  if (launches < fewest_launches) return std::nullopt;
   const std::vector<MatchedPoint> points = match(results, results, {true, true}).points;
   std::vector<double> plain;
   std::vector<double> relative;
@@ -79,7 +84,8 @@ std::optional<VisibleLoss> visible_loss(const ResultSet& results) {
       relative.push_back(loss_shown_by(point.base, point.base_reference, points.size()));
   }
   if (plain.empty()) return std::nullopt;
-  return VisibleLoss{median(plain), relative.empty() ? std::nullopt : std::optional(median(relative))};
+  return VisibleLoss{median(plain), relative.empty() ? std::nullopt : std::optional(median(relative)),
+                     launches < most_useful_launches};
 }
 
 }  // namespace xferbench

@@ -23,6 +23,7 @@ RepeatSummary summarise_repeats(const ResultSet& results, const View& view, bool
 struct VisibleLoss {
   double plain = 1;
   std::optional<double> relative;
+  bool could_shrink = true;  // with more launches
 
   [[nodiscard]] double least() const { return std::min(plain, relative.value_or(1)); }
   [[nodiscard]] std::string text(double threshold) const;
