@@ -18,7 +18,7 @@ _xferbench() {
     -a | --analyse) names="none plot md html" ;;
     --format) names="csv jsonl bencher" ;;
     --cache) names="cold hot" ;;
-    --memory-type) names="auto dram hbm" ;;
+    --memory-type) names="auto dram hbm gpu" ;;
     --metric) names="bw lat issue" ;;
     --mode) names="all ladder load pairs" ;;
     --mix) names="read write copy" ;;

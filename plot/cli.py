@@ -33,7 +33,13 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("-d", "--dir", type=Path, help="a folder of results, with its subfolders (default: output)")
+    add(
+        "-d",
+        "--dir",
+        type=Path,
+        nargs="+",
+        help="folders of results, with their subfolders (default: output)",
+    )
     add("-c", "--csv-path", type=Path, nargs="+", action="extend", metavar="FILE", help="CSV or JSON files")
     add("-u", "--ubsize", type=int, nargs="+", metavar="N", help="only these UB sizes, in KiB")
     add("-s", "--coresize", type=int, nargs="+", metavar="N", help="only these block counts")
@@ -59,15 +65,25 @@ def say(label: str, text: str) -> None:
 def read(options: argparse.Namespace) -> tuple[Reading, Path]:
     """What was read, and the folder that holds it."""
     named = options.csv_path or []
-    folder = options.dir or (None if named else Path("output"))
-    if folder and not folder.is_dir():
-        raise InputError(f"{folder} is not a folder; name one with -d, or a file with -c")
-    found = result_files(folder) if folder else []
+    folders = options.dir or ([] if named else [Path("output")])
+    if absent := next((folder for folder in folders if not folder.is_dir()), None):
+        raise InputError(f"{absent} is not a folder; name one that holds results, or a file with -c")
+    root = (
+        folders[0]
+        if len(folders) == 1
+        else Path(
+            os.path.commonpath([path.absolute() for path in folders or [file.parent for file in named]])
+        )
+    )
+    found = [
+        file
+        for folder in folders
+        for file in result_files(folder if len(folders) == 1 else folder.absolute())
+    ]
     if not named and not found:
         raise InputError(
-            f"{folder} holds no CSV or JSON file; run xferbench first, or name another folder with -d"
+            f"{folders[0]} holds no CSV or JSON file; run xferbench first, or name another folder with -d"
         )
-    root = folder or Path(os.path.commonpath([path.absolute().parent for path in named]))
     return read_files(found, root, options.launch, named), root
 
 

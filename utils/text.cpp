@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
+#include <tuple>
+#include <utility>
 
 #include "utils/error.hpp"
 
@@ -71,6 +74,23 @@ std::string first_filled(const std::vector<std::string>& texts) {
     if (!text.empty()) return text;
   }
   return "";
+}
+
+std::string suggestion_for(std::string_view word, const std::vector<std::string>& names) {
+  std::size_t fewest_edits = word.size() < 4 ? 1 : word.size() < 7 ? 2 : 3;
+  std::string nearest;
+  for (const std::string& name : word.size() <= 64 ? names : std::vector<std::string>()) {
+    std::vector<std::size_t> edits(name.size() + 1);  // to each beginning of the name
+    std::iota(edits.begin(), edits.end(), 0);
+    for (const char letter : word) {
+      std::size_t before_both = edits[0]++;
+      for (std::size_t end = 1; end <= name.size(); ++end)
+        before_both = std::exchange(edits[end], std::min({edits[end] + 1, edits[end - 1] + 1,
+                                                          before_both + (letter == name[end - 1] ? 0 : 1)}));
+    }
+    if (edits.back() < fewest_edits) std::tie(fewest_edits, nearest) = std::tie(edits.back(), name);
+  }
+  return nearest.empty() ? "" : fmt::format(" Did you mean {}?", nearest);
 }
 
 std::string count_of(std::uint64_t count, std::string_view noun) {

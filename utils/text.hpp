@@ -20,6 +20,9 @@ std::string join_first(std::vector<std::string> names, std::size_t most);
 // The first text that is not empty, or an empty one.
 std::string first_filled(const std::vector<std::string>& texts);
 
+// " Did you mean NAME?", if one is within a slip or two of the word; otherwise nothing.
+std::string suggestion_for(std::string_view word, const std::vector<std::string>& names);
+
 // "1 core", "2 cores".
 std::string count_of(std::uint64_t count, std::string_view noun);
 

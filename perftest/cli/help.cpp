@@ -38,7 +38,8 @@ std::string overview_help(const std::vector<Command>& commands) {
   }
   return fmt::format(
       "xferbench measures transfer bandwidth between processes on NUMA and HBM machines.\n\n"
-      "Each command takes --help, and the default is {}. --manual prints the man page.\n\n{}",
+      "`xferbench help COMMAND` explains a command, and the default is {}. --manual prints the man "
+      "page.\n\n{}",
       default_command(commands).name, rows);
 }
 

@@ -68,7 +68,8 @@ const Command& named_command(const std::vector<Command>& commands, const std::st
     if (command.name == to_lower(word)) return command;
     names.push_back(command.name);
   }
-  refuse("there is no command '{}'.\nChoose from: {}.", printable(word), join(names, ", "));
+  refuse("there is no command '{}'.{}\nChoose from: {}.", printable(word), suggestion_for(word, names),
+         join(names, ", "));
 }
 
 void apply_environment(const Command& command, const std::vector<const Option*>& given,
@@ -86,11 +87,16 @@ void apply_environment(const Command& command, const std::vector<const Option*>&
 
 }  // namespace
 
-const Command* parse_command_line(const std::vector<Command>& commands, Invocation& invocation) {
+const Command* parse_command_line(const std::vector<Command>& commands, Invocation& invocation,
+                                  std::vector<std::string>& notes) {
   std::vector<std::string> words = invocation.arguments;
   if (words == std::vector<std::string>{"--manual"}) {
     invocation.console.print(manual_page(commands));
     return nullptr;
+  }
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
   }
   const bool names_command = !words.empty() && !words.front().starts_with('-');
   const Command& command = names_command ? named_command(commands, words.front()) : default_command(commands);
@@ -130,10 +136,17 @@ const Command* parse_command_line(const std::vector<Command>& commands, Invocati
   }
   for (const std::string& extra : app.remaining()) {
     if (extra != "--")
-      refuse("{} '{}'.\n{}", extra.starts_with('-') ? "unknown option" : "unexpected argument",
-             printable(extra), hint);
+      refuse("{} '{}'.{}\n{}", extra.starts_with('-') ? "unknown option" : "unexpected argument",
+             printable(extra), suggestion_for(extra.substr(0, extra.find('=')), all_names), hint);
   }
   apply_environment(command, given, invocation);
+  for (const IdleOptions& idle : command.idle_options) {
+    for (const Option* option : given) {
+      const std::string name = split(option->names, ',').back();
+      if (contains(idle.names, name) && idle.applies())
+        notes.push_back(fmt::format("{} has no effect {}.", name, idle.circumstance));
+    }
+  }
   return &command;
 }
 

@@ -22,6 +22,7 @@ Command ab_command(const std::vector<Command>& measuring);
 Command history_command();
 Command fleet_command();
 Command export_command();
+Command report_command();
 Command topo_command();
 Command doctor_command();
 Command list_command(std::span<const Kernel> kernels);
@@ -35,18 +36,22 @@ std::vector<Command> all_commands(std::span<const Kernel> kernels) {
   };
   add("Measure", {survey_command(kernels), sweep_command(kernels), matrix_command(kernels),
                   flows_command(kernels), latency_command(kernels), distribute_command(kernels)});
-  add("Judge",
-      {compare_command(), ab_command(commands), history_command(), fleet_command(), export_command()});
+  add("Judge", {compare_command(), ab_command(commands), history_command(), fleet_command()});
+  add("Present", {report_command(), export_command()});
   add("Inspect", {topo_command(), doctor_command(), list_command(kernels)});
   return commands;
 }
 
-// `is_spokesman` is false on all ranks of a job but the first. They all meet the same bad option, and one
+// Only the first rank of a job speaks. They all meet the same bad option, and one
 // that exited with its status could get the job killed before the first has said why.
-ExitStatus dispatch(Invocation& invocation, std::span<const Kernel> kernels, bool is_spokesman) {
+ExitStatus dispatch(Invocation& invocation, std::span<const Kernel> kernels, const JobRank& job) {
+  const bool is_spokesman = job.rank == 0;
   try {
     const std::vector<Command> commands = all_commands(kernels);
-    const Command* command = parse_command_line(commands, invocation);
+    std::vector<std::string> notes;
+    const Command* command = parse_command_line(commands, invocation, notes);
+    if (!is_spokesman || job.assignment) notes.clear();  // the launcher has shown them
+    for (const std::string& note : notes) invocation.console.note(note);
     return command == nullptr ? ExitStatus::done : command->run(invocation);
   } catch (const LoneError&) {
     throw;
@@ -67,7 +72,7 @@ int run_program(int argc, char** argv, std::span<const Kernel> kernels, const Mo
     RelayConsole relay;
     Invocation invocation{
         {argv + 1, argv + argc}, {}, job.assignment ? static_cast<Console&>(relay) : terminal, model};
-    const ExitStatus status = dispatch(invocation, kernels, job.rank == 0);
+    const ExitStatus status = dispatch(invocation, kernels, job);
     if (job.assignment && job.rank == 0) send_notice(Notice::status, static_cast<int>(status));
     if (terminal.write_failure() != 0)
       fail("cannot write to stdout: {}.", errno_text(terminal.write_failure()));

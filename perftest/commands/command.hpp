@@ -51,12 +51,20 @@ struct OptionGroup {
   }
 };
 
+// Options that get a note where they are given in vain.
+struct IdleOptions {
+  std::vector<std::string> names;  // the last of each
+  std::string circumstance;        // "without --baseline"
+  std::function<bool()> applies;
+};
+
 struct Command {
   std::string name;
   std::string question;  // what it answers
   std::vector<OptionGroup> groups;
   std::vector<std::string> examples;
   std::function<ExitStatus(const Invocation&)> run;
+  std::vector<IdleOptions> idle_options = {};
   bool is_default = false;
   std::string_view heading = {};  // under which the overview lists it
 };

@@ -167,9 +167,6 @@ std::vector<int> choose_cpu_nodes(const Cluster& cluster, const PlacementOptions
                                   std::vector<std::string>& notes) {
   check_one_per_pe(options.cpus.size(), cluster.pes(), "--cpus");
   check_one_per_pe(options.cpu_nodes.size(), cluster.pes(), "--cpu-nodes");
-  if ((options.first_node || options.node_count) && !(options.cpus.empty() && options.cpu_nodes.empty())) {
-    notes.emplace_back("-gnpus and -fnpu have no effect beside --cpus or --cpu-nodes.");
-  }
   std::vector<std::vector<int>> rotations(cluster.hosts.size());
   std::vector<std::size_t> placed(cluster.hosts.size());
   std::vector<int> nodes;

@@ -167,3 +167,14 @@ def test_analyse_is_checked_before_measuring():
     Path("matplotlib.py").write_text("raise ImportError")
     assert_refused(xferbench("-a", "plot", status=2, env={"PYTHONPATH": str(Path.cwd())}), "matplotlib")
     assert not Path("output").exists()
+
+
+def test_the_report_command_draws_several_folders_as_one():
+    for folder in ("before", "after"):
+        xferbench("-e", "3,4", "-d", "float,int8,char", *QUICK, "-o", folder)
+    xferbench("report", "before", "after", "-o", "both")
+    assert "come from 2 launches" in Path("both/report.html").read_text()
+    xferbench("report", "before", "-a", "plot")
+    # The three types run the same code.
+    assert len(files_in("before/picture")) <= 3 and not Path("before/report.html").exists()
+    assert "absent is not a folder" in xferbench("report", "absent", status=2).stderr

@@ -108,3 +108,17 @@ def test_help_has_examples_that_parse(command):
 
 def test_version():
     assert xferbench("--version").stdout.startswith("xferbench 0.")
+
+
+def test_help_takes_a_command():
+    assert xferbench("help", "matrix").stdout == xferbench("matrix", "--help").stdout
+    assert xferbench("help").stdout == xferbench("--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "meant"),
+    [(["--kernal", "memcpy"], "--kernel"), (["--kernal=sse2"], "--kernel"), (["matrx"], "matrix")],
+)
+def test_the_nearest_name_is_suggested(words, meant):
+    assert_refused(xferbench(*words, status=2), f"Did you mean {meant}?")
+    assert "Did you mean" not in xferbench("--frobnicate", status=2).stderr

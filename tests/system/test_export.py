@@ -8,7 +8,7 @@ import pytest
 from archives import save_host, save_night
 
 import records
-from harness import ROOT, XFERBENCH, read_json, run, xferbench
+from harness import QUICK, ROOT, XFERBENCH, read_json, run, xferbench
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
 POINTS = [
@@ -103,3 +103,10 @@ def test_all_json_that_xferbench_writes_may_lie_among_the_results():
     xferbench("compare", FIXTURES, FIXTURES, "--benchmark-json", "out/figures.json")
     assert table("out") == rows
     run(ROOT / "plot/perf_data_process.py", "-d", "out", "--no-plot")
+
+
+def test_it_writes_a_file_but_not_over_a_result():
+    xferbench("-e", 3, *QUICK)
+    assert xferbench("export", "output", "-o", "all.csv").stdout == ""
+    assert Path("all.csv").read_text() == xferbench("export", "output").stdout
+    assert xferbench("export", "output", "-o", "output/put_float_0.csv", status=2).stdout == ""

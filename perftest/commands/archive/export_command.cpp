@@ -5,6 +5,7 @@
 
 #include "perftest/commands/archive/many_records.hpp"
 #include "perftest/commands/values.hpp"
+#include "perftest/launch/verdict_files.hpp"
 #include "perftest/record/writer.hpp"
 #include "perftest/report/export_rows.hpp"
 #include "utils/statistics.hpp"
@@ -22,6 +23,7 @@ namespace {
 struct ExportRequest {
   std::vector<fs::path> paths;
   ExportFormat format = ExportFormat::csv;
+  std::optional<fs::path> file;
   bool each_transfer = false;
   bool all = false;  // also the launches that do not count
 };
@@ -170,8 +172,12 @@ ExitStatus run_export(const ExportRequest& request, Console& console) {
     refuse("--format {} has no rows for transfers.\nDrop --transfers, or choose csv or jsonl.",
            name_of(request.format));
   constexpr std::array writers{export_csv, export_lines, export_bencher, export_records};
-  return writers.at(static_cast<std::size_t>(request.format))(request, console).empty() ? ExitStatus::done
-                                                                                        : ExitStatus::refused;
+  if (request.file) check_user_file(*request.file);
+  Capture capture(console);
+  const Complaints complaints =
+      writers.at(static_cast<std::size_t>(request.format))(request, request.file ? capture : console);
+  if (request.file) write_user_file(*request.file, capture.results);
+  return complaints.empty() ? ExitStatus::done : ExitStatus::refused;
 }
 
 }  // namespace
@@ -182,8 +188,10 @@ Command export_command() {
       "export",
       "What do all these results hold, as one table?",
       {{"Arguments", {folders_argument(request->paths)}},
-       {"Output, on stdout",
-        {{"--format", "NAME",
+       {"Output",
+        {{"-o,--output", "FILE", "The file to write. Default: stdout.",
+          [request](const Values& values) { request->file = parse_path(values[0]); }},
+         {"--format", "NAME",
           "csv, jsonl for JSON Lines, bencher for Bencher's metric format, or records for each whole record "
           "on a line. Default: csv.",
           [request](const Values& values) { request->format = parse_enum<ExportFormat>(values[0]); }},
@@ -191,7 +199,7 @@ Command export_command() {
                      request->each_transfer),
          flag_option("--all", "Also rechecks, and launches that a newer command has replaced.",
                      request->all)}}},
-      {"xferbench export output > all.csv", "xferbench export output --format bencher > bencher.json"},
+      {"xferbench export output -o all.csv", "xferbench export output --format bencher > bencher.json"},
       [request](const Invocation& invocation) { return run_export(*request, invocation.console); }};
 }
 

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "perftest/commands/idle_options.hpp"
 #include "perftest/commands/shared_options.hpp"
 #include "perftest/commands/values.hpp"
 #include "utils/units.hpp"
@@ -84,7 +85,8 @@ Command flows_command(std::span<const Kernel> kernels) {
                      [request](Options options, Cluster cluster, auto table) {
                        return plan_flows(std::move(options), request->asked, std::move(cluster), table);
                      },
-                     flows_view(), [request](const Machine& machine) { return request->pes_on(machine); }})};
+                     flows_view(), [request](const Machine& machine) { return request->pes_on(machine); }}),
+          idle_in_transfers(*request)};
 }
 
 }  // namespace xferbench

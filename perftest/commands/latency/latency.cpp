@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "perftest/commands/idle_options.hpp"
 #include "perftest/commands/latency/latency_files.hpp"
 #include "perftest/commands/shared_options.hpp"
 #include "perftest/commands/values.hpp"
@@ -42,6 +43,18 @@ OptionGroup latency_options(LatencyRequest& request) {
         [&](const Values& values) { asked.loads = sorted(parse_list(values[0], parse_load)); }},
        {"-b,--block-size", "N", "The cores that load. Default: all the others of the chasing core's node.",
         [&](const Values& values) { request.options.blocks = {parse_integer(values[0], 1, most_blocks)}; }}}};
+}
+
+std::vector<IdleOptions> idle_in_modes(const LatencyRequest& request) {
+  const std::vector<LatencyMode>& modes = request.asked.modes;
+  return {idle_beside_memory_nodes(request.options),
+          {{"--working-set"}, "outside --mode ladder", [&] { return !contains(modes, LatencyMode::ladder); }},
+          {{"--mix", "--load", "--block-size"},
+           "outside --mode load",
+           [&] { return !contains(modes, LatencyMode::load); }},
+          {{"--kernel", "--arena-size"}, "under --mode pairs", [&] {
+             return modes == std::vector{LatencyMode::pairs};
+           }}};
 }
 
 // Before anything is measured.
@@ -126,7 +139,8 @@ Command latency_command(std::span<const Kernel> kernels) {
           [request, measure](const Invocation& invocation) {
             check_mess_file(*request);
             return measure(invocation);
-          }};
+          },
+          idle_in_any_run(*request, idle_in_modes(*request))};
 }
 
 }  // namespace xferbench

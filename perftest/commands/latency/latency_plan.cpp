@@ -66,7 +66,13 @@ class LatencyPlanner {
       series_.points.push_back(std::make_shared<Point>(point));
     }
     // A cache answers alike whatever node its lines are from.
-    if (!asked_.every_route || (largest <= point.chase.cache_bytes && !asked_.working_sets.empty())) return;
+    if (!asked_.every_route) return;
+    if (largest <= point.chase.cache_bytes && !asked_.working_sets.empty()) {
+      if (options_.arena_bytes || options_.placement.node_count)
+        plan_.notes.emplace_back(
+            "--arena-size and -gnpus have no effect on a ladder that stays in the caches.");
+      return;
+    }
     require_few_enough(static_cast<double>(cpu_nodes_.size() * memory_nodes_.size()));
     for (const int cpu_node : cpu_nodes_) {
       for (const int node : memory_nodes_) {

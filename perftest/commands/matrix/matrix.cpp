@@ -1,5 +1,6 @@
 #include "perftest/commands/matrix/matrix.hpp"
 
+#include "perftest/commands/idle_options.hpp"
 #include "perftest/commands/shared_options.hpp"
 #include "perftest/commands/values.hpp"
 
@@ -34,7 +35,8 @@ Command matrix_command(std::span<const Kernel> kernels) {
                           [full](Options options, Cluster cluster, auto table) {
                             return plan_matrix(std::move(options), std::move(cluster), table, *full);
                           },
-                          view})};
+                          view}),
+      idle_in_transfers(*request, {idle_beside_memory_nodes(request->options)})};
 }
 
 }  // namespace xferbench

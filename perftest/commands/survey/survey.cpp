@@ -2,6 +2,7 @@
 
 #include "perftest/analysis/wording.hpp"
 #include "perftest/commands/flows/flows.hpp"
+#include "perftest/commands/idle_options.hpp"
 #include "perftest/commands/latency/latency.hpp"
 #include "perftest/commands/shared_options.hpp"
 #include "perftest/commands/survey/contract.hpp"
@@ -56,7 +57,7 @@ std::pair<std::string, ExitStatus> hold_against_expected(const Comparison& compa
             ExitStatus::failed};
   }
   const std::size_t unsure = comparison.count(Verdict::inconclusive, false);
-  return {fmt::format("OK: none of {} figures is shown to be {:g}% worse than expected{}.", points,
+  return {fmt::format("OK: none of {} figures is clearly {:g}% worse than expected{}.", points,
                       100 * gate.threshold,
                       unsure == 0 ? "" : fmt::format(", though {} are too uncertain to rule it out", unsure)),
           comparison_status(comparison, gate.strict)};
@@ -153,7 +154,8 @@ Command survey_command(std::span<const Kernel> kernels) {
             }
             return is_for_every_host(*request) ? survey_every_host(*request, invocation, measure)
                                                : measure(invocation);
-          }};
+          },
+          idle_in_any_run(*request)};
 }
 
 }  // namespace xferbench

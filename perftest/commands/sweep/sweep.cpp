@@ -1,5 +1,8 @@
 #include "perftest/commands/sweep/sweep.hpp"
 
+#include <algorithm>
+
+#include "perftest/commands/idle_options.hpp"
 #include "perftest/commands/shared_options.hpp"
 #include "perftest/commands/sweep/sweep.hpp"
 #include "perftest/commands/values.hpp"
@@ -23,6 +26,12 @@ std::pair<std::uint64_t, std::uint64_t> parse_offsets(std::string_view text) {
   const std::size_t colon = text.find(':');
   return {parse_integer(text.substr(0, colon), 0, most_bytes),
           parse_integer(text.substr(colon + 1), 0, most_bytes)};
+}
+
+bool has_only_atomics(const Options& options) {
+  return !options.tests.empty() && std::ranges::all_of(options.tests, [](const Test* test) {
+    return test->operation == Operation::atomic;
+  });
 }
 
 OptionGroup shape_options(Options& options) {
@@ -67,6 +76,10 @@ Command sweep_command(std::span<const Kernel> kernels) {
        "xferbench -t atomics --contend", "xferbench -t all --memory-type gpu",
        "xferbench -b 1 --kernel ./libmine.so:my_copy,memcpy", "xferbench -t bi_put -pes 4 --dry-run"},
       measuring(request, {"sweep", kernels, plan_sweep, sweep_view()}),
+      idle_in_transfers(*request,
+                        {{{"--exponent", "--exponent-range", "--size", "--cache", "--arena-size", "--offset"},
+                          "on atomics, which work on one cached word",
+                          [request] { return has_only_atomics(request->options); }}}),
       true};
 }
 
