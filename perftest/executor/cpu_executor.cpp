@@ -25,7 +25,7 @@ std::unique_ptr<Runner> make_runner(PeResources& resources, const Point& first) 
     case PointKind::pairs:
       return make_pair_runner(resources);
     case PointKind::distribution:
-      return make_distribution_runner(resources, first);
+      return make_distribution_runner(resources);
   }
   __builtin_unreachable();
 }

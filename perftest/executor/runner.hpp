@@ -37,6 +37,6 @@ std::unique_ptr<Runner> make_gpu_runner(PeResources& resources);  // in gpu/
 std::unique_ptr<Runner> make_ladder_runner(PeResources& resources);
 std::unique_ptr<Runner> make_load_runner(PeResources& resources);
 std::unique_ptr<Runner> make_pair_runner(PeResources& resources);
-std::unique_ptr<Runner> make_distribution_runner(PeResources& resources, const Point& first);
+std::unique_ptr<Runner> make_distribution_runner(PeResources& resources);
 
 }  // namespace xferbench

@@ -184,7 +184,7 @@ Fields distribution_fields(const Point& point, const Plan& plan) {
                 {"fanout", Role::setting, unless_zero(how.fanout)},
                 {"copy_threads", Role::setting, unless_zero(how.copy_threads)},
                 {"memory_bytes", Role::detail, how.memory_bytes(point.size_bytes)},
-                {"reducer", Role::detail, plan.reducer->name}};
+                {"reducer", Role::detail, plan.knows_its_cpu() ? Json(plan.reducer->name) : Json()}};
   append(fields, common_fields(point, plan));
   return fields;
 }

@@ -10,15 +10,9 @@
 #include "utils/text.hpp"
 
 namespace xferbench {
-namespace {
-
-constexpr std::uint64_t most_default_blocks = 32;
-
-}  // namespace
-
 std::uint64_t default_blocks(const Cluster& cluster,
-                             const std::vector<std::shared_ptr<Placement>>& placements) {
-  std::uint64_t blocks = most_default_blocks;
+                             const std::vector<std::shared_ptr<Placement>>& placements, std::uint64_t most) {
+  std::uint64_t blocks = most;
   for (const auto& placement : placements) {
     for (const Flow& flow : placement->flows) {
       const Machine& machine = cluster.machine_of(flow.pe);

@@ -49,9 +49,12 @@ class Grid {
   std::vector<std::uint64_t> batches_;
 };
 
+inline constexpr std::uint64_t most_default_blocks = 32;
+
 // One count for all placements, so that their figures can be compared.
 std::uint64_t default_blocks(const Cluster& cluster,
-                             const std::vector<std::shared_ptr<Placement>>& placements);
+                             const std::vector<std::shared_ptr<Placement>>& placements,
+                             std::uint64_t most = most_default_blocks);
 
 void require_few_enough(double points);
 

@@ -53,6 +53,9 @@ struct Plan {
   bool has_users_kernel = false;
   bool is_recheck = false;  // it has only the points that the gate suspects
 
+  // A topology file does not say which kernels its machine can run.
+  [[nodiscard]] bool knows_its_cpu() const { return cluster.hosts.front().machine.file.empty(); }
+
   [[nodiscard]] bool uses(Access access) const {
     return std::ranges::any_of(series, [&](const Series& one) {
       return std::ranges::any_of(one.points,

@@ -30,8 +30,8 @@ class Entry:
 
 
 def rankings(series: Series) -> Iterator[list[Entry]]:
-    """One for each block count, by measured time."""
-    for points in grouped(series.points, lambda point: point.blocks).values():
+    """One for each block count and size, by measured time."""
+    for points in grouped(series.points, lambda point: (point.blocks, point.size_bytes)).values():
         points.sort(key=lambda point: point.value)
         ranked = [(point, point.delivery) for point in points if point.delivery]
         local = next((point.value for point, delivery in ranked if delivery.strategy == "local"), 0)
@@ -39,6 +39,7 @@ def rankings(series: Series) -> Iterator[list[Entry]]:
 
 
 def ranking_charts(series: Series) -> Iterator[Chart]:
+    has_sizes = len({point.size_bytes for point in series.points}) > 1
     for entries in rankings(series):
         shown, first = entries[:MOST_BARS], entries[0].point
         controls = [index for index, entry in enumerate(shown) if entry.delivery.strategy == "local"]
@@ -52,7 +53,8 @@ def ranking_charts(series: Series) -> Iterator[Chart]:
             "where they overlap, the order may be luck" if any(point.interval for point in points) else "",
         ]
         yield BarChart(
-            f"{series.name} ranking {count_of(first.blocks, 'block')}",
+            f"{series.name} ranking {count_of(first.blocks, 'block')}"
+            + (f" {size_text(first.size_bytes)}" if has_sizes else ""),
             "distribute: strategies by measured time",
             joined(*notes),
             "Seconds until the slowest PE is done",

@@ -258,7 +258,7 @@ TEST(Flows, EachKeepsItsOwnDataWhereSeveralMeet) {
                         .arena_bytes = mib,
                         .sampling = {.loop_count = 5, .samples = 3}};
   cluster.mpi_serves_threads = options.engines.front() != "mpi";
-  Plan plan = plan_distribute(options, {.size_bytes = mib, .strategies = {&all_strategies[2]}}, cluster,
+  Plan plan = plan_distribute(options, {.sizes = {mib}, .strategies = {&all_strategies[2]}}, cluster,
                               builtin_kernels());
   auto placement = std::make_shared<Placement>(Placement{.locations = std::vector<PeLocation>(world.size())});
   for (int pe = 1; pe < world.size(); ++pe) placement->add_flow(pe, 0, Operation::put, Role::stream);

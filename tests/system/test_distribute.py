@@ -120,3 +120,29 @@ def test_lists_of_pes_work_and_fanout_each_get_their_points_and_rankings():
     )
     assert len(record["findings"]) == 4
     assert "Fanout" in read_rows("output/distribute.csv")[0]
+
+
+def test_each_size_gets_a_ranking_and_a_picture():
+    text = xferbench(*BRIEF, "--size", "64KiB,1MiB", "--strategy", "local,copy", "-a", "plot").stdout
+    assert [line.split(", ")[-1] for line in text.splitlines() if line.startswith("Ranking")] == [
+        "64 KiB",
+        "1 MiB",
+    ]
+    assert len(list(Path("output/picture").iterdir())) == 2
+
+
+def test_a_preset_is_the_lx2s_experiment():
+    words = [
+        "distribute",
+        "--preset",
+        "lx2-case1",
+        "--dry-run",
+        "--topology",
+        ROOT / "tests/model/machines/lx2.xml",
+    ]
+    points = document(*words)["points"]
+    assert {point["blocks"] for point in points} == {36}
+    assert {point["status"] for point in points if point["strategy"] == "sdma"} == {"planned"}
+    assert "by the widest vectors that it has" in xferbench(*words).stdout
+    if not Path("/dev/sdma0").exists():
+        assert "there is no device" in xferbench(*words[:4], "--size", "1MB").stdout

@@ -95,6 +95,9 @@ def test_every_released_key_keeps_its_value(fixture):
     make_inputs()
     for command, released in without_needs(lzma.decompress(fixture.read_bytes()).decode()).items():
         upgraded = command.replace("matrix --dry-run", "matrix -t put,get --dry-run")
+        # A preset now also plans `sdma`, which came last.
+        if "--preset lx2" in command:
+            upgraded += " --strategy local,direct,copy,tiles,bcast,ibcast,relay,queue"
         changed = CHANGED if "--dry-run --topology hbm.xml" in command else set()
         found = without_needs(json.dumps(outcome_of(upgraded)))
 

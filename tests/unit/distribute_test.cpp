@@ -32,7 +32,7 @@ TEST(RelayTree, CrossesToTheOtherSocketOnceAndKeepsItsFanout) {
 
 TEST(DistributePlan, WhatDoesNotFitIsSkippedWithTheNumbers) {
   // PEs 0 and 2 share an HBM node of 4 GiB.
-  const Plan plan = plan_distribute({}, {.size_bytes = 3 * gib, .tile_bytes = {mib, gib}, .buffers = {2}},
+  const Plan plan = plan_distribute({}, {.sizes = {3 * gib}, .tile_bytes = {mib, gib}, .buffers = {2}},
                                     synthetic_cluster(two_sockets_with_hbm, 3), builtin_kernels());
   for (const auto& point : plan.series.front().points) {
     if (point->distribution.memory_bytes(point->size_bytes) >= gib) {

@@ -1,5 +1,8 @@
 #include "perftest/commands/distribute/distribute.hpp"
 
+#include <algorithm>
+
+#include "perftest/commands/idle_options.hpp"
 #include "perftest/commands/shared_options.hpp"
 #include "perftest/commands/values.hpp"
 
@@ -13,18 +16,41 @@ struct DistributeRequest : Request {
   // What the user has set holds, whether it comes before the preset or after.
   void apply_preset(std::string_view name) {
     const bool is_first = parse_name(name, {"lx2-case1", "lx2-case2"}) == 0;
-    if (!size_given) asked.size_bytes = is_first ? 1'600'000'000 : 2'560'000'000;
+    if (!size_given) asked.sizes = {is_first ? 1'600'000'000U : 2'560'000'000U};
+    asked.is_lx2_experiment = true;
     if (!pes_given) options.placement.pes = 8;
   }
 };
+
+std::vector<IdleOptions> idle_in_strategies(const DistributeRequest& request) {
+  const auto outside = [&](std::vector<std::string> options, const std::vector<std::string>& strategies) {
+    return IdleOptions{std::move(options), "outside --strategy " + join(strategies, ", "),
+                       [&asked = request.asked, strategies] {
+                         return !asked.strategies.empty() &&
+                                std::ranges::none_of(asked.strategies, [&](const Strategy* one) {
+                                  return contains(strategies, one->name);
+                                });
+                       }};
+  };
+  return {outside({"--tile", "--buffers"}, {"tiles", "ibcast", "relay", "queue", "sdma"}),
+          outside({"--kernel"}, {"copy", "tiles", "relay", "queue"}),
+          outside({"--fanout"}, {"relay"}),
+          outside({"--copy-threads"}, {"tiles"}),
+          outside({"--helpers"}, {"queue"}),
+          outside({"--queue-depth"}, {"queue", "sdma"}),
+          {{"--mpi-threads"}, "on one host", [&] {
+             return request.launch.hosts.empty() && request.launch.mpi_arguments.empty() && !find_job_rank();
+           }}};
+}
 
 OptionGroup distribution_options(DistributeRequest& request) {
   DistributeOptions& asked = request.asked;
   return {
       "What to distribute, and how (a LIST is comma-separated, and each value is measured)",
-      {{"--size", "SIZE", "The FP64 buffer on PE 0, such as 1.6GB. Default: 1GB.",
+      {{"--size", "LIST",
+        "Sizes of the FP64 buffer on PE 0, such as 1.6GB. Each gets a ranking. Default: 1GB.",
         [&](const Values& values) {
-          asked.size_bytes = parse_size(values[0]);
+          asked.sizes = sorted(parse_list(values[0], parse_size));
           request.size_given = true;
         }},
        {"--passes", "N", "How often every PE consumes all of it. Default: 1.",
@@ -46,7 +72,9 @@ OptionGroup distribution_options(DistributeRequest& request) {
         [&](const Values& values) { asked.fanouts = parse_integers(values[0], 1, most_pes); }},
        {"--copy-threads", "N", "The cores of a PE that copy under tiles. Default: half.",
         [&](const Values& values) { asked.copy_threads = parse_integer(values[0], 1, most_blocks); }},
-       {"--preset", "NAME", "lx2-case1 (1.6GB) or lx2-case2 (2.56GB), each with 8 PEs.",
+       {"--preset", "NAME",
+        "lx2-case1 (1.6GB) or lx2-case2 (2.56GB), each with 8 PEs of up to 36 blocks, and with sdma among "
+        "the strategies.",
         [&](const Values& values) { request.apply_preset(values[0]); }}}};
 }
 
@@ -77,7 +105,8 @@ Command distribute_command(std::span<const Kernel> kernels) {
                             return plan_distribute(std::move(options), request->asked, std::move(cluster),
                                                    table);
                           },
-                          distribute_view()})};
+                          distribute_view()}),
+      idle_in_any_run(*request, idle_in_strategies(*request))};
 }
 
 }  // namespace xferbench

@@ -12,7 +12,7 @@ namespace xferbench {
 
 // An empty list, or a 0, means the default.
 struct DistributeOptions {
-  std::uint64_t size_bytes = 1'000'000'000;
+  std::vector<std::uint64_t> sizes{1'000'000'000};
   std::vector<const Strategy*> strategies;
   bool wants_all = false;  // which includes a device's strategy where there is one
   std::vector<std::uint64_t> tile_bytes;
@@ -21,6 +21,7 @@ struct DistributeOptions {
   std::vector<std::uint64_t> works{0};
   std::vector<std::uint64_t> fanouts{2};
   std::uint64_t copy_threads = 0;
+  bool is_lx2_experiment = false;  // 36 blocks a PE, and SDMA beside the CPU's copies
 };
 
 // One series, with a heap for each strategy. A point that cannot run or does not fit is skipped with the

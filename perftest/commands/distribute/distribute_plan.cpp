@@ -26,14 +26,15 @@ std::uint64_t whole_elements(std::uint64_t bytes, std::string_view option, Plan&
   return whole;
 }
 
-std::vector<std::uint64_t> tiles_of(const Strategy& strategy, const DistributeOptions& options) {
+std::vector<std::uint64_t> tiles_of(const Strategy& strategy, const DistributeOptions& options,
+                                    std::uint64_t size_bytes) {
   constexpr std::uint64_t largest_tile = 8 * gib;  // MPI counts elements in an `int`
   if (strategy.holding != Holding::tiles) return {0};
   std::vector<std::uint64_t> tiles = options.tile_bytes;
   if (tiles.empty())
     tiles = strategy.carrier == Carrier::queue ? std::vector{4 * mib, 32 * mib}
                                                : std::vector{64 * kib, 512 * kib, 4 * mib};
-  for (std::uint64_t& tile : tiles) tile = std::min({tile, options.size_bytes, largest_tile});
+  for (std::uint64_t& tile : tiles) tile = std::min({tile, size_bytes, largest_tile});
   return without_repeats(tiles);
 }
 
@@ -79,20 +80,23 @@ class Planner {
     for (const int pes : pe_counts_of(options_.placement, plan.cluster))
       pe_placements_.push_back(
           std::make_shared<Placement>(place_all(plan.cluster, options_.placement, cpu_nodes_, pes)));
-    const std::uint64_t cores = default_blocks(plan.cluster, pe_placements_);
-    if (options_.queue.helpers == 0) options_.queue.helpers = std::max<std::uint64_t>(cores / 4, 1);
+    const std::uint64_t cores =
+        default_blocks(plan.cluster, pe_placements_, asked_.is_lx2_experiment ? 36 : most_default_blocks);
+    if (options_.queue.helpers == 0) options_.queue.helpers = std::clamp<std::uint64_t>(cores / 4, 1, 8);
     blocks_ = options_.blocks.empty() ? std::vector{cores} : options_.blocks;
     double points = 0;
     for (const Strategy* strategy : asked_.strategies) {
-      points += static_cast<double>(tiles_of(*strategy, asked_).size() * buffers_of(*strategy).size() *
-                                    fanouts_of(*strategy).size());
+      points +=
+          static_cast<double>(tiles_of(*strategy, asked_, asked_.sizes.back()).size() * asked_.sizes.size() *
+                              buffers_of(*strategy).size() * fanouts_of(*strategy).size());
     }
     require_few_enough(points *
                        static_cast<double>(blocks_.size() * kernels_.size() * options_.memory_types.size()) *
                        static_cast<double>(pe_placements_.size() * asked_.works.size()));
   }
 
-  void add_points(const Strategy& strategy, MemoryType type) {
+  void add_points(const Strategy& strategy, MemoryType type, std::uint64_t size_bytes) {
+    size_bytes_ = size_bytes;
     for (const auto& placed : pe_placements_) {
       for (const std::uint64_t fanout : fanouts_of(strategy)) {
         const std::shared_ptr<Placement> placement = place(*placed, strategy, type, fanout);
@@ -108,7 +112,7 @@ class Planner {
         .kind = PointKind::distribution,
         .placement = placement,
         .datatype = &element_type,
-        .size_bytes = asked_.size_bytes,
+        .size_bytes = size_bytes_,
         .ub_kib = default_ub_kib,
         .distribution = {.strategy = &strategy, .passes = asked_.passes, .work = work, .fanout = fanout}};
     for (const std::uint64_t blocks : blocks_) {
@@ -119,7 +123,7 @@ class Planner {
       point.distribution.copy_threads = copy_threads_of(point);
       for (const Kernel* kernel : point.runs_kernels() ? kernels_ : std::vector<const Kernel*>{nullptr}) {
         point.kernel = kernel;
-        for (const std::uint64_t tile_bytes : tiles_of(strategy, asked_)) {
+        for (const std::uint64_t tile_bytes : tiles_of(strategy, asked_, size_bytes_)) {
           point.distribution.tile_bytes = tile_bytes;
           for (const std::uint64_t buffers : buffers_of(strategy)) {
             point.distribution.buffers = buffers;
@@ -162,7 +166,7 @@ class Planner {
                                      ? Link{flow.peer, flow.pe, Arena::destination}
                                      : Link{flow.pe, flow.peer, Arena::source});
     }
-    placement->range_bytes[Arena::source] = round_up(asked_.size_bytes, placement->line_bytes);
+    placement->range_bytes[Arena::source] = round_up(size_bytes_, placement->line_bytes);
     place_engine(cluster, options_, engine_of(strategy, cluster, asked_.wants_all), *placement);
     const std::vector<int> nodes = choose_memory_nodes(cluster, options_.placement, type, *placement);
     for (int pe = 0; pe < placed.pes(); ++pe) {
@@ -202,6 +206,7 @@ class Planner {
   std::vector<std::shared_ptr<Placement>> pe_placements_;  // one for each PE count
   std::vector<const Kernel*> kernels_;
   std::vector<std::uint64_t> blocks_;
+  std::uint64_t size_bytes_ = 0;  // whose points are being added
 };
 
 }  // namespace
@@ -211,22 +216,25 @@ Plan plan_distribute(Options options, DistributeOptions asked, Cluster cluster,
   options.engines = {"direct"};  // the strategies choose their own
   Plan plan = start_plan(options, std::move(cluster), kernels);
 
-  asked.size_bytes = whole_elements(asked.size_bytes, "--size", plan);
+  for (std::uint64_t& size : asked.sizes) size = whole_elements(size, "--size", plan);
+  asked.sizes = without_repeats(asked.sizes);
   for (std::uint64_t& tile : asked.tile_bytes) {
     tile = whole_elements(tile, "--tile", plan);
-    if (tile > asked.size_bytes) append_once<std::string>(plan.notes, "a tile above --size is cut to it.");
+    if (tile > asked.sizes.front()) append_once<std::string>(plan.notes, "a tile above --size is cut to it.");
   }
   asked.wants_all = asked.wants_all || asked.strategies.empty();
   if (asked.wants_all) plan.all_of.emplace_back("engine");
   for (const Strategy& strategy : all_strategies) {
-    const bool is_usual =
-        strategy.in_all || is_in_all(plan.cluster.engine_named(strategy.name), plan.cluster);
+    const bool is_usual = strategy.in_all || asked.is_lx2_experiment ||
+                          is_in_all(plan.cluster.engine_named(strategy.name), plan.cluster);
     if (asked.wants_all && is_usual) append_once(asked.strategies, &strategy);
   }
   plan.series.push_back({.name = "distribute"});
   Planner planner(options, asked, plan, kernels);
   for (const MemoryType type : options.memory_types) {
-    for (const Strategy* strategy : asked.strategies) planner.add_points(*strategy, type);
+    for (const std::uint64_t size : asked.sizes) {
+      for (const Strategy* strategy : asked.strategies) planner.add_points(*strategy, type, size);
+    }
   }
   require_something_to_measure(plan, "--size, --strategy or -pes");
   return plan;

@@ -42,16 +42,22 @@ Header distribute_header(const Plan& plan, bool verbose) {
   }
   std::vector<std::string> works;
   for (const auto& point : points) append_once(works, std::to_string(point->distribution.work));
+  std::vector<std::string> sizes;
+  for (const auto& point : points) append_once(sizes, std::to_string(point->size_bytes));
   return {
-      {{"Buffer", fmt::format("{} bytes of FP64 on PE 0", points.front()->size_bytes)},
+      {{"Buffer", fmt::format("{} bytes of FP64 on PE 0", join(sizes, ", "))},
        {"Consumer", fmt::format("every PE, by {}; passes: {}; further multiply-adds for each element: {}",
-                                plan.reducer->name, points.front()->distribution.passes, join(works, ", "))},
+                                plan.knows_its_cpu() ? plan.reducer->name : "the widest vectors that it has",
+                                points.front()->distribution.passes, join(works, ", "))},
        {"GB/s", "10^9 bytes a second that all PEs together consumed, until the slowest was done"}},
       {"", table, rest_note(cluster.pes(), shown)}};
 }
 
 std::vector<Section> distribute_dry_run(const Plan& plan, bool /*verbose*/) {
+  const auto& points = plan.series.front().points;
+  const bool has_sizes = points.front()->size_bytes != points.back()->size_bytes;
   Table table({{"Strategy", to_the_left},
+               {"Size"},
                {"Fanout"},
                {"PEs"},
                {"Work"},
@@ -62,8 +68,9 @@ std::vector<Section> distribute_dry_run(const Plan& plan, bool /*verbose*/) {
                {"", to_the_left}});
   for (const auto& point : plan.series.front().points) {
     const Distribution& how = point->distribution;
-    table.add_row({label_of(*point), how.fanout == 0 ? Table::Cell() : how.fanout, point->placement->pes(),
-                   how.work, point->blocks, point->runs_kernels() ? point->kernel_name() : "",
+    table.add_row({label_of(*point), has_sizes ? format_size(point->size_bytes) : "",
+                   how.fanout == 0 ? Table::Cell() : how.fanout, point->placement->pes(), how.work,
+                   point->blocks, point->runs_kernels() ? point->kernel_name() : "",
                    format_size(how.memory_bytes(point->size_bytes)), point->placement->memory_type,
                    skip_reason(*point).empty() ? "" : "skipped"});
   }
@@ -136,6 +143,7 @@ Conclusions conclude_distribute(const Record& record, bool /*verbose*/) {
     }
     found.sections.push_back({ranking.setting.empty() ? "Ranking" : "Ranking: " + ranking.setting, table});
     append_all(found.findings, about(ranking.setting, ranking.advice()));
+    append_all(found.findings, about(ranking.setting, ranking.device_against_cores()));
   }
   return found;
 }

@@ -9,6 +9,7 @@
 #include "perftest/analysis/wording.hpp"
 #include "perftest/plan/engine_kind.hpp"
 #include "perftest/report/conclusions.hpp"
+#include "utils/lists.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"
 
@@ -53,9 +54,24 @@ Findings Ranking::advice() const {
   if (local != nullptr)
     text += differ(leader, local->figure) ? fmt::format(": it takes {:.2f} times as long as local copies",
                                                         leader.value / local->figure.value)
-                                          : ": it is not shown to differ from local copies";
+                                          : ": it is as fast as local copies, within the noise";
   if (best.size() > 1) text += fmt::format(". The next strategy is {}", described(*best[1]));
   return {remark("advice", text + ".")};
+}
+
+Findings Ranking::device_against_cores() const {
+  const auto best_of = [&](const std::vector<std::string>& names) {
+    return std::ranges::find_if(entries, [&](const RecordedPoint* one) {
+      return one->ok() && contains(names, one->text("strategy"));
+    });
+  };
+  const auto device = best_of({"sdma"});
+  const auto cores = best_of({"copy", "tiles"});
+  if (device == entries.end() || cores == entries.end()) return {};
+  return {remark(
+      "device",
+      fmt::format("SDMA in place of the CPU's best copy, which is {}, changes the time by {}.",
+                  strategy_of(**cores), format_change(ratio_of((*device)->figure, (*cores)->figure))))};
 }
 
 std::vector<Ranking> rank(const Record& record) {
@@ -76,6 +92,7 @@ std::vector<Ranking> rank(const Record& record) {
     const RecordedPoint& first = *ranking.entries.front();
     if (by_setting.size() > 1)
       ranking.setting = fmt::format("{}, {}", first.text("memory_type"), count_of(first.blocks(), "block"));
+    if (values["size_bytes"].size() > 1) ranking.setting += ", " + format_size(first.size_bytes());
     if (values["pes"].size() > 1) ranking.setting += ", " + count_of(first.count("pes"), "PE");
     if (values["work"].size() > 1) ranking.setting += ", work " + first.text("work");
     ranking.names_fanout = values["fanout"].size() > 1;

@@ -18,6 +18,8 @@ struct Ranking {
   [[nodiscard]] std::string strategy_of(const RecordedPoint& point) const;
   // What to use, or that the leaders are within noise of each other. Nothing if nothing was measured.
   [[nodiscard]] Findings advice() const;
+  // The best of sdma against the best of the strategies in which cores copy into local memory.
+  [[nodiscard]] Findings device_against_cores() const;
 };
 
 // They point into the record.

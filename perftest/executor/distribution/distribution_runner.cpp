@@ -1,3 +1,5 @@
+#include <map>
+
 #include "perftest/executor/distribution/pe_threads.hpp"
 #include "perftest/executor/runner.hpp"
 #include "perftest/memory/memory.hpp"
@@ -8,22 +10,20 @@ namespace {
 
 class DistributionRunner final : public Runner {
  public:
-  DistributionRunner(PeResources& resources, const Point& first) : resources_(resources) {
-    const std::uint64_t proof = resources.pe() == 0
-                                    ? generate_buffer(resources.workers(), first.size_bytes,
-                                                      resources.memory().own(Arena::source).data())
-                                    : 0;
-    proof_of_a_pass_ = resources.world().all_gather(proof).front();
-  }
+  explicit DistributionRunner(PeResources& resources) : resources_(resources) {}
 
   // `local` finds the buffer in every destination, where any other strategy may have been at work.
   void prepare(const Point& point) override {
     faults_.clear();
+    // An element depends only on its place, so one buffer serves all sizes.
+    if (!proof_of_a_pass_.contains(point.size_bytes)) {
+      const std::uint64_t proof = resources_.pe() == 0 ? generate(point, Arena::source) : 0;
+      proof_of_a_pass_[point.size_bytes] = resources_.world().all_gather(proof).front();
+    }
     if (resources_.pe() >= point.placement->pes()) return;
-    const bool is_local = point.distribution.strategy->is_local();
-    if (!std::exchange(has_own_copy_, is_local) && is_local && resources_.pe() > 0)
-      generate_buffer(resources_.workers(), point.size_bytes,
-                      resources_.memory().own(Arena::destination).data());
+    const std::uint64_t own_bytes = point.distribution.strategy->is_local() ? point.size_bytes : 0;
+    if (std::exchange(own_copy_bytes_, own_bytes) < own_bytes && resources_.pe() > 0)
+      generate(point, Arena::destination);
   }
 
   Faults check(const SampleRequest& /*first*/, bool /*is_first*/) override { return faults_; }
@@ -54,7 +54,8 @@ class DistributionRunner final : public Runner {
       ++consumers;
     }
     timing.waiting_seconds /= std::max(consumers, 1.0);
-    if (const std::uint64_t expected = proof_of_a_pass_ * point.distribution.passes; proof != expected) {
+    if (const std::uint64_t expected = proof_of_a_pass_.at(point.size_bytes) * point.distribution.passes;
+        proof != expected) {
       faults_[request.id] = fmt::format(
           "wrong data on PE {}: it did not see every element in its place (its proof is {:#x}, expected "
           "{:#x})",
@@ -64,6 +65,10 @@ class DistributionRunner final : public Runner {
   }
 
  private:
+  std::uint64_t generate(const Point& point, Arena arena) {
+    return generate_buffer(resources_.workers(), point.size_bytes, resources_.memory().own(arena).data());
+  }
+
   // No sample may find the data of the one before it: neither in a destination, nor in a cache.
   void start_afresh(const Point& point) {
     const auto evict = [&](std::span<std::byte> range) {
@@ -83,15 +88,15 @@ class DistributionRunner final : public Runner {
   }
 
   PeResources& resources_;
-  std::uint64_t proof_of_a_pass_ = 0;
-  bool has_own_copy_ = false;
+  std::map<std::uint64_t, std::uint64_t> proof_of_a_pass_;  // by size
+  std::uint64_t own_copy_bytes_ = 0;
   Faults faults_;
 };
 
 }  // namespace
 
-std::unique_ptr<Runner> make_distribution_runner(PeResources& resources, const Point& first) {
-  return std::make_unique<DistributionRunner>(resources, first);
+std::unique_ptr<Runner> make_distribution_runner(PeResources& resources) {
+  return std::make_unique<DistributionRunner>(resources);
 }
 
 }  // namespace xferbench
