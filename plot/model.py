@@ -289,6 +289,8 @@ class Comparison:
     whole_series: list[Judgement]  # likewise
     is_paired: bool
     is_relative: bool
+    sides: tuple[str, str] = ("base", "new")  # by their labels, or else their folders
+    origin: str = ""  # where and when they were measured
 
     def worst_first(self) -> list[Judgement]:
         """Within a verdict the series lead, so that their points cannot crowd them out."""
@@ -342,6 +344,7 @@ class ArchiveVerdict:
     steps: list[Step]
     order: str = ""  # the label that orders a history, if its starts do not
     labels: tuple[str, ...] = ()  # its value at each launch
+    origin: str = ""
 
 
 def parties_of(pe: str, from_pe: str, to_pe: str, host: str, peer_host: str) -> tuple[str, str]:

@@ -110,6 +110,20 @@ def label_of(axes: Mapping[str, str], shown: Sequence[str]) -> str:
     )
 
 
+def origin_text(series: Sequence[Series]) -> str:
+    """Such as "n01 (AMD EPYC 9654), 2026-03-01"."""
+    launches = {one.launch for one in series if one.launch}
+    if not launches:
+        return "The machine and the date are not recorded."
+    facts = [dict(launch.facts) for launch in launches]
+    hosts = {one.get("Host", "") for one in facts}
+    models = {" with ".join(filter(None, (one.get("CPU"), one.get("GPU")))) for one in facts}
+    days = sorted(launch.started.partition("T")[0] for launch in launches)
+    host = min(hosts) if len(hosts) == 1 else count_of(len(hosts), "host")
+    model = min(models) if len(models) == 1 else count_of(len(models), "model")
+    return f"{host} ({model}), {range_text([days[0], days[-1]])}"
+
+
 def quantity(series: Series) -> str:
     return {"lat": "latency", "issue": "time to issue"}.get(series.metric, "bandwidth")
 

@@ -8,6 +8,8 @@
 #include <set>
 #include <tuple>
 
+#include "perftest/report/origins.hpp"
+#include "utils/lists.hpp"
 #include "utils/statistics.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"
@@ -83,10 +85,10 @@ std::vector<std::string> comparison_findings(const ResultSet& base, const Result
   const Rules& rules = comparison.rules;
   const std::vector<Judgement>& all = comparison.judgements;
   const std::string series = verdict_tally(comparison, true);
-  std::vector<std::string> lines{
-      fmt::format("Points: {}.{} The threshold is {:g}%; all intervals hold together at 95%.",
-                  verdict_tally(comparison, false), series.empty() ? "" : " Series: " + series + ".",
-                  rules.threshold * 100)};
+  std::vector<std::string> lines{fmt::format(
+      "Points: {}.{} A loss counts from {:g}%. With 95% confidence, every interval holds its true change.",
+      verdict_tally(comparison, false), series.empty() ? "" : " Series: " + series + ".",
+      rules.threshold * 100)};
   if (const std::set<std::string> hashes = libraries_of(base);
       !hashes.empty() && hashes == libraries_of(fresh))
     lines.push_back(
@@ -181,12 +183,20 @@ Json results_json(const ResultSet& results) {
   Json launches = Json::array();
   for (const auto& [id, started] : launches_of(results))
     launches.push_back({{"id", id}, {"started", started}});
-  return {{"name", results.name}, {"launches", launches}, {"notes", results.notes}};
+  std::map<std::string, std::string> labels = results.records.front().launch->labels;
+  for (const Record& record : results.records)
+    std::erase_if(labels, [&](const auto& label) { return !contains(record.launch->labels, label); });
+  return {{"name", results.name}, {"labels", labels}, {"launches", launches}, {"notes", results.notes}};
 }
 
 Json comparison_json(const ResultSet& base, const ResultSet& fresh, const Comparison& comparison) {
+  Origins origins;
+  for (const ResultSet* results : {&base, &fresh}) {
+    for (const Record& record : results->records) origins.add(*record.launch);
+  }
   Json json{{"format", record_format},
             {"kind", "comparison"},
+            {"measured_on", origins.text()},
             {"verdict", name_of(comparison.verdict())},
             {"threshold", comparison.rules.threshold},
             {"paired", comparison.rules.design == Design::paired},

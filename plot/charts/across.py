@@ -31,7 +31,7 @@ def as_operations(point: Point) -> Point:
     return replace(point, value=scale * point.value, interval=interval)
 
 
-def side_by_side(what: str, context: str, members: Sequence[tuple[str, Series]], remark: str = "") -> Chart:
+def side_by_side(what: str, context: str, members: Sequence[tuple[str, Series]]) -> Chart:
     """Lines by size, or bars if there is one size. At the largest block count that all have, or else each at its own."""
     counts = [{point.blocks for point in series.points} for _, series in members]
     common = set.intersection(*counts)
@@ -55,7 +55,6 @@ def side_by_side(what: str, context: str, members: Sequence[tuple[str, Series]],
         context,
         count_of(max(common), "block") if common else "",
         size_text(min(sizes)) if len(sizes) == 1 else "",
-        remark,
         cores,
     ]
     name = f"by {what} {context} {quantity(first) if first.is_latency else ''}".strip()
@@ -94,21 +93,16 @@ def groups_along(axis: str, sweeps: Sequence[Series]) -> list[list[Series]]:
     return list(grouped(sweeps, lambda one: one.identity([axis])).values())
 
 
-def along(axis: str, sweeps: Sequence[Series], shown: Sequence[str]) -> Iterator[tuple[Chart, bool]]:
-    """Each picture, and whether it shows equivalents."""
+def along(axis: str, sweeps: Sequence[Series], shown: Sequence[str]) -> Iterator[Chart]:
     for group in groups_along(axis, sweeps):
-        if len(group) < 2:
+        if len(group) < 2 or all(axis in one.no_effect for one in group):
             continue
-        are_equivalents = all(axis in one.no_effect for one in group)
-        noise = (
-            f"the {axis_name(axis)} has no effect here, so differences are noise" if are_equivalents else ""
-        )
         context = label_of(group[0].axes, [other for other in shown if other != axis])
         for start in range(0, len(group), LEGEND_ENTRIES):
             members = [
                 (one.axes.get(axis) or "(unnamed)", one) for one in group[start : start + LEGEND_ENTRIES]
             ]
-            yield side_by_side(axis_name(axis), context, members, noise), are_equivalents
+            yield side_by_side(axis_name(axis), context, members)
 
 
 def along_ub(series: Series, shown: Sequence[str]) -> Iterator[Chart]:
@@ -123,22 +117,18 @@ def along_ub(series: Series, shown: Sequence[str]) -> Iterator[Chart]:
         yield side_by_side("UB size", label_of(series.axes, shown), members)
 
 
-def charts_across(sweeps: Sequence[Series]) -> tuple[list[Chart], list[Chart]]:
-    """Those that can show a difference, the best overview first; and those of equivalents, which show only noise."""
+def charts_across(sweeps: Sequence[Series]) -> list[Chart]:
+    """Those that can show a difference, the best overview first."""
     pooled = curves.pooled(sweeps)
     varying = varying_axes(sweeps)
     shown = shown_axes(sweeps)
     charts: list[Chart] = []
-    of_equivalents: list[Chart] = []
     for axis in sorted(varying, key=lambda axis: axis == "datatype"):
         # Pooling can leave a value alone, such as `scalar` among kernels; then every series is drawn as it is.
         leaves_some_alone = any(len(group) < 2 for group in groups_along(axis, pooled))
-        for chart, are_equivalents in along(axis, sweeps if leaves_some_alone else pooled, shown):
-            (of_equivalents if are_equivalents else charts).append(chart)
-    for group in (
-        grouped(pooled, lambda one: one.metric).values() if not charts and not of_equivalents else ()
-    ):
+        charts += along(axis, sweeps if leaves_some_alone else pooled, shown)
+    for group in grouped(pooled, lambda one: one.metric).values() if not charts else ():
         if len(group) > 1:
             members = [(label_of(one.axes, varying), one) for one in group[:LEGEND_ENTRIES]]
             charts.append(side_by_side("series", "", members))
-    return charts + [chart for series in pooled for chart in along_ub(series, shown)], of_equivalents
+    return charts + [chart for series in pooled for chart in along_ub(series, shown)]

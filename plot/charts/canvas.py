@@ -27,6 +27,7 @@ def frame(
     """Axes of `size` inches, with margins around them and the titles above."""
     width = max(left + size[0] + right, 5 if chart.is_small else 6.5)
     subtitle = textwrap.wrap(printable(chart.subtitle), int((width - 0.4) / 0.07))[:8]
+    bottom += 0.18 if chart.origin else 0
     top = 0.24 if chart.banner else 0
     height = bottom + size[1] + 0.55 + 0.17 * len(subtitle) + top
     figure = Figure(figsize=(width, height))
@@ -36,6 +37,10 @@ def frame(
         figure.text(0.2 / width, 1 - 0.12 / height, chart.banner, va="top", weight="bold", color=COLOURS[1])
     figure.text(0.2 / width, 1 - (top + 0.12) / height, title, va="top", size=11.5, weight="bold")
     figure.text(0.2 / width, 1 - (top + 0.36) / height, "\n".join(subtitle), va="top", size=9, color=GREY)
+    if chart.origin:
+        figure.text(
+            0.2 / width, 0.07 / height, shortened(chart.origin, int(width / 0.062)), size=7.5, color=GREY
+        )
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     return axes
 

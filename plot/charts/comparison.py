@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from plot.charts.shapes import BarChart, Chart, Line, LineChart
-from plot.model import Comparison, Judgement, grouped
+from plot.model import MOST_CHANGE, Comparison, Interval, Judgement, grouped
 from plot.wording import changes_text, count_of, joined, method_text
 
 MOST_BARS = 20
@@ -17,6 +17,13 @@ def caption(one: Judgement) -> str:
     return f"{one.change:+.1%} ({changes_text(one.interval)})  {one.verdict}{cause}"
 
 
+def band_of(point: Judgement) -> Interval | None:
+    if not point.interval or point.change <= -1 or point.interval[1] > MOST_CHANGE:
+        return None
+    unchanged = point.new / (1 + point.change)
+    return unchanged * (1 + point.interval[0]), unchanged * (1 + point.interval[1])
+
+
 def changes_chart(comparison: Comparison) -> Chart:
     every = comparison.worst_first()
     worst = every[:MOST_BARS]
@@ -24,6 +31,7 @@ def changes_chart(comparison: Comparison) -> Chart:
         f"{comparison.name}_changes",
         "Change against the base, worst first",
         joined(
+            f"{comparison.sides[1]} against {comparison.sides[0]}",
             f"{len(worst)} of {len(every)} points and series" if len(worst) < len(every) else "",
             "lines are confidence intervals; regressions are hatched",
             method_text(comparison),
@@ -52,8 +60,13 @@ def comparison_pictures(comparison: Comparison) -> Iterator[Chart]:
         sizes = [point.size_bytes for point in points]
         if len(set(sizes)) == len(sizes) > 1:
             lines = [
-                Line("base", sizes, [point.base for point in points]),
-                Line("new", sizes, [point.new for point in points]),
+                Line(f"base: {comparison.sides[0]}", sizes, [point.base for point in points]),
+                Line(
+                    f"new: {comparison.sides[1]}",
+                    sizes,
+                    [point.new for point in points],
+                    list(map(band_of, points)),
+                ),
             ]
             unit = points[0].unit
             yield LineChart(
@@ -61,6 +74,7 @@ def comparison_pictures(comparison: Comparison) -> Iterator[Chart]:
                 f"{series}: base and new",
                 joined(
                     count_of(blocks, "block"),
+                    "the band is the interval of the change, drawn around the new figure",
                     "the series regressed as a whole" if series in regressed else "",
                 ),
                 "Size of one transfer",

@@ -17,6 +17,7 @@ class Chart:
     y_label: str
     is_small = False  # two fit across a printed page
     banner = ""  # a warning above the title
+    origin = ""  # its machine and date, at its foot
 
 
 @dataclass

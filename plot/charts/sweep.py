@@ -75,8 +75,8 @@ def scaling_verdict(series: Series, points: Sequence[Point]) -> tuple[str, int |
         best = count_of(curves.best(series, points).blocks, "block")
         return f"{'lowest' if series.is_latency else 'highest'} measured with {best}", None
     if saturation.blocks:
-        return f"90% of the peak is sure from {count_of(saturation.blocks, 'block')}", saturation.blocks
-    return "still rising" if saturation.is_rising else "not shown to level off or to rise", None
+        return f"{count_of(saturation.blocks, 'block')} reach 90% of the peak", saturation.blocks
+    return "still rising" if saturation.is_rising else "too noisy to tell whether it levels off", None
 
 
 def against_blocks(series: Series, title: str) -> Iterator[Chart]:

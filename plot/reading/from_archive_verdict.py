@@ -67,4 +67,5 @@ def archive_verdict_from(document: Fields, name: PurePath) -> ArchiveVerdict:
         [step_of(one) for one in document.children("steps")],
         order,
         tuple(launch.text("label") for launch in launches if order),
+        document.text("measured_on", ""),
     )

@@ -44,6 +44,14 @@ def judgement_of(fields: Fields, *, is_point: bool) -> Judgement:
     )
 
 
+def side_name(side: Fields, other: Fields) -> str:
+    """The labels that tell it from the other, or else its folder or command."""
+    labels, others = side.child("labels").values, other.child("labels").values
+    return ", ".join(
+        f"{key}={value}" for key, value in labels.items() if others.get(key) != value
+    ) or side.text("name")
+
+
 def comparison_from(document: Fields, name: PurePath) -> Comparison:
     base, new = document.child("base"), document.child("new")
     lines = (
@@ -60,4 +68,6 @@ def comparison_from(document: Fields, name: PurePath) -> Comparison:
         [judgement_of(one, is_point=False) for one in document.children("series")],
         document.flag("paired"),
         document.flag("relative"),
+        (side_name(base, new), side_name(new, base)),
+        document.text("measured_on", ""),
     )

@@ -16,7 +16,7 @@ from plot.charts.overview import overview_charts
 from plot.charts.ranking import Entry, ranking_charts, rankings
 from plot.charts.shapes import Chart
 from plot.charts.sweep import series_charts
-from plot.curves import equivalents_among
+from plot.curves import equivalents_among, pool
 from plot.model import Point, Probe, Series, Survey, grouped
 from plot.reading.folder import Reading
 from plot.report.blocks import Block, Bullets, Code, Fold, Heading, Paragraph, Picture, Table, pictures_in
@@ -24,7 +24,7 @@ from plot.report.caveats import caveats
 from plot.report.findings import finding_blocks
 from plot.report.survey import doctor_fold, many_surveys, survey_pages
 from plot.report.verdicts import archive_verdict_blocks, verdict_blocks
-from plot.wording import figure_text, joined, label_of, margin_text, shown_axes, size_text
+from plot.wording import figure_text, joined, label_of, margin_text, origin_text, shown_axes, size_text
 
 UNITS = (
     "GB/s is 10^9 bytes of payload a second, counted once and one way, for one PE unless it says all PEs."
@@ -79,6 +79,7 @@ def ranking_row(entry: Entry) -> dict[str, str]:
     point, delivery = entry.point, entry.delivery
     return {
         "Strategy": entry.label,
+        "Size": size_text(point.size_bytes),
         "Blocks": str(point.blocks),
         "Seconds": figure_text(point.value),
         "95%": margin_text(point.value, point.interval),
@@ -172,24 +173,47 @@ def with_share(charts: Iterable[Chart], sweeps: Sequence[Series]) -> list[Chart]
     return [replace(chart, subtitle=joined(chart.subtitle, note)) for chart in charts]
 
 
-def series_fold(series: Series, title: str) -> Fold:
+def measured_on(origin: str, charts: Iterable[Chart]) -> list[Chart]:
+    stamped = list(charts)
+    for chart in stamped:
+        chart.origin = origin
+    return stamped
+
+
+def own_pictures(series: Series, title: str) -> list[Block]:
     charts = with_share(series_charts(series, title), [series]) if series.kind == "sweep" else []
-    blocks: list[Block] = [*map(Picture, charts)]
+    return [*map(Picture, measured_on(origin_text([series]), charts))]
+
+
+def series_fold(series: Series, title: str, *, is_drawn: bool) -> Fold:
+    blocks = own_pictures(series, title) if is_drawn else []
     blocks += [points_table(series)] if series.points else []
     blocks += [Bullets(list(dict.fromkeys(series.gaps)))] if series.gaps else []
     return Fold(f"{title} ({series.name})", blocks)
 
 
 def series_folds(series: Sequence[Series], shown: Sequence[str]) -> list[Fold]:
-    """Equivalents share one."""
+    """Equivalents share one, and the pictures of their median: their own would differ only by noise."""
     folds = []
     for equivalents in equivalents_among(series):
-        inner = [series_fold(one, label_of(one.axes, shown)) for one in equivalents]
+        inner = [
+            series_fold(one, label_of(one.axes, shown), is_drawn=len(equivalents) == 1) for one in equivalents
+        ]
+        if len(equivalents) == 1:
+            folds += inner
+            continue
         label = label_of(
             equivalents[0].axes, [axis for axis in shown if axis not in equivalents[0].no_effect]
         )
-        title = f"{label}: {len(equivalents)} series that run the same code"
-        folds.append(Fold(title, [*inner], is_closed=True) if len(equivalents) > 1 else inner[0])
+        median = replace(pool(equivalents), name=label)
+        pictures = own_pictures(median, label_of(median.axes, shown))
+        folds.append(
+            Fold(
+                f"{label}: {len(equivalents)} series that run the same code",
+                [*pictures, *inner],
+                is_closed=True,
+            )
+        )
     return folds
 
 
@@ -207,7 +231,9 @@ def survey_blocks(survey: Survey, steps: Sequence[Series]) -> list[Block]:
 
 
 def with_origin(blocks: list[Block], series: Sequence[Series]) -> list[Block]:
-    """Pictures travel without their report, so each one says that it is modelled."""
+    """Pictures travel without their report, so each one says where it is from, and whether it is modelled."""
+    for picture in pictures_in(blocks):
+        picture.chart.origin = picture.chart.origin or origin_text(series)
     modelled = [bool(one.launch and one.launch.is_modelled) for one in series]
     if not any(modelled):
         return blocks
@@ -235,15 +261,17 @@ def series_outline(reading: Reading) -> list[Block]:
     series = reading.series
     shown = shown_axes(series)
     sweeps = [one for one in series if one.kind == "sweep" and one.points]
-    across, of_equivalents = charts_across(sweeps)
-    of_equivalents = with_share(of_equivalents, sweeps)
     charts = [
         chart
         for archive_verdict in reading.archive_verdicts
-        for chart in archive_verdict_charts(archive_verdict)
+        for chart in measured_on(archive_verdict.origin, archive_verdict_charts(archive_verdict))
     ]
-    charts += [chart for one in reading.comparisons for chart in comparison_pictures(one)]
-    charts += with_share([*kernel_ratio_charts(sweeps), *overview_charts(sweeps), *across], sweeps)
+    charts += [
+        chart for one in reading.comparisons for chart in measured_on(one.origin, comparison_pictures(one))
+    ]
+    charts += with_share(
+        [*kernel_ratio_charts(sweeps), *overview_charts(sweeps), *charts_across(sweeps)], sweeps
+    )
     for one in series:
         if one.kind == "matrix":
             charts += matrix_charts(one, label_of(one.axes, shown))
@@ -253,13 +281,7 @@ def series_outline(reading: Reading) -> list[Block]:
             charts += latency_charts(one, label_of(one.axes, [axis for axis in shown if axis != "datatype"]))
         if one.kind == "flows":
             charts += flows_charts(one, label_of(one.axes, shown))
-    if not charts and of_equivalents:
-        charts.append(of_equivalents.pop(0))
     headline: list[Block] = [*map(Picture, charts)]
-    if of_equivalents:
-        headline.append(
-            Fold("Series that run the same code", [*map(Picture, of_equivalents)], is_closed=True)
-        )
     folds = series_folds(series, shown)
     if not headline and folds and folds[0].blocks and isinstance(folds[0].blocks[0], Picture):
         headline.append(folds[0].blocks.pop(0))

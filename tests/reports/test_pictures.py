@@ -73,9 +73,9 @@ def test_samples_alone_give_no_band():
 @pytest.mark.parametrize(
     ("saturation", "verdict"),
     [
-        ({"blocks": 9, "rising": False}, "sure from 9 blocks"),
+        ({"blocks": 9, "rising": False}, "9 blocks reach 90%"),
         ({"blocks": None, "rising": True}, "still rising"),
-        ({"blocks": None, "rising": False}, "not shown to level off"),
+        ({"blocks": None, "rising": False}, "too noisy to tell"),
         (None, "highest measured with 8 blocks"),
     ],
 )
@@ -179,12 +179,12 @@ def test_tests_are_compared_where_each_block_has_a_core():
     assert charts()["by test float, cold"].values == [90, 90]
 
 
-def test_data_types_without_an_effect_are_pooled_and_labelled_as_noise():
+def test_data_types_without_an_effect_are_pooled_and_not_drawn_apart():
     for test in ("put", "get"):
         for datatype, figure in (("int8", 10), ("float", 11), ("char", 50)):
             save(f"{test}_{datatype}_0.json", [point(8, figure, test=test, datatype=datatype)])
     assert [bar.get_width() for bar in axes_of("by test").patches] == [11, 11]
-    assert "no effect" in charts()["by data type put, cold"].subtitle
+    assert not [name for name in charts() if "by data type" in name or "int8" in name]
 
 
 def test_a_wide_matrix_is_annotated_and_its_hbm_marked():

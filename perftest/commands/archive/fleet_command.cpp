@@ -71,7 +71,7 @@ void add_links(const Fleet& fleet, VerdictReport& report) {
         fmt::format("Slow too: {}.", count_of(fleet.links.size() - most_named, "further link")));
   if (fleet.all_links > 0 && fleet.links.empty())
     report.findings.push_back(
-        fmt::format("None of {} links is shown to be slower than its hosts.", fleet.all_links));
+        fmt::format("None of the {} links is clearly slower than its hosts.", fleet.all_links));
   for (const SlowLink& link : fleet.links)
     report.junit.add("links", link.from + " to " + link.to, "failure",
                      "slow: " + signed_percent(link.change));
@@ -127,9 +127,10 @@ VerdictReport fleet_report(const Fleet& fleet, const FleetRequest& request) {
       fmt::format("Hosts: {}. Speed is against the median of a host's kind, and the threshold is {:g}%.",
                   join(tally, ", "), 100 * request.gate.threshold));
   if (!hosts_that_are(HostVerdict::unlike, fleet).empty())
-    report.findings.push_back(fmt::format(
-        "An unlike host is not judged: that takes {} of its kind, and over half of their figures.",
-        fewest_hosts));
+    report.findings.push_back(
+        fmt::format("A host that is marked unlike was not judged. Judging needs {} hosts of its kind, and "
+                    "over half of their figures.",
+                    fewest_hosts));
   add_doubts(fleet, request.verbose, report);
   const std::vector<std::string> slow = hosts_that_are(HostVerdict::slow, fleet);
 
@@ -142,7 +143,7 @@ VerdictReport fleet_report(const Fleet& fleet, const FleetRequest& request) {
     faults.push_back("NOT MEASURED: " + some_of(unmeasured, 6, ", "));
   if (!fleet.links.empty()) faults.push_back(count_of(fleet.links.size(), "SLOW link"));
   report.status = faults.empty() ? ExitStatus::done : ExitStatus::failed;
-  report.headline = faults.empty() ? "no host is shown to be slow" : join(faults, "; ");
+  report.headline = faults.empty() ? "no host is clearly slow" : join(faults, "; ");
   add_links(fleet, report);
   return report;
 }

@@ -153,7 +153,7 @@ void add_shapes(const History& history, double threshold, VerdictReport& report)
     append_all(report.findings, first_of(*lines, most_named));
     if (lines->size() > most_named)
       report.findings.push_back(
-          fmt::format("The like holds for {} more series (--json).", lines->size() - most_named));
+          fmt::format("The same holds for {} more series (--json).", lines->size() - most_named));
   }
 }
 
@@ -210,7 +210,7 @@ VerdictReport history_report(const Archive& archive, const History& history, con
         relative, history.timelines.size()));
   report.findings.push_back(
       fmt::format("{} in {} series, at a threshold of {:g}%. A loss of about {:.0f}% would show after {} "
-                  "launches, or some more among bad ones.",
+                  "launches, or later if some nights are bad.",
                   count_of(history.steps.size(), "step"), history.timelines.size(), 100 * gate.threshold,
                   std::ceil(100 * median(least_steps) - 1e-6), shortest_level));
   report.status =

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "perftest/commands/values.hpp"
+#include "perftest/report/origins.hpp"
 
 namespace xferbench {
 
@@ -35,14 +36,16 @@ VerdictReport judge_archive(const ArchiveRequest& request, HostFolders* hosts,
                             const std::function<VerdictReport(Archive)>& make_report, Console& console) {
   prepare_verdict(request);
   ArchiveBuilder builder(hosts != nullptr);
+  Origins origins;
   std::vector<std::string> unread = read_many(
       request.paths,
       [&](const Record& record, const fs::path& /*file*/) {
-        return [hosts, add = builder.extract(record),
-                host = text_at(record.launch->machine, "host")](const RecordFile& file) {
-          add(file);
-          if (hosts != nullptr) hosts->add(file.path, host);
-        };
+        return
+            [hosts, &origins, add = builder.extract(record), launch = record.launch](const RecordFile& file) {
+              add(file);
+              if (file.exclusion == Exclusion::none) origins.add(*launch);
+              if (hosts != nullptr) hosts->add(file.path, text_at(launch->machine, "host"));
+            };
       },
       console);
   VerdictReport report = make_report(builder.finish());
@@ -56,9 +59,10 @@ VerdictReport judge_archive(const ArchiveRequest& request, HostFolders* hosts,
         "Left out: {}{}", unread.front(),
         unread.size() == 1 ? "" : fmt::format(" So too: {}.", count_of(unread.size() - 1, "further file"))));
   }
-  Json document{{"format", record_format},     {"kind", request.kind},
-                {"verdict", report.headline},  {"threshold", request.gate.threshold},
-                {"findings", report.preamble}, {"not_read", unread}};
+  Json document{{"format", record_format},      {"kind", request.kind},
+                {"verdict", report.headline},   {"threshold", request.gate.threshold},
+                {"findings", report.preamble},  {"not_read", unread},
+                {"measured_on", origins.text()}};
   for (const std::string& finding : report.findings) document["findings"].push_back(finding);
   for (const auto& entry : report.document.items()) document[entry.key()] = std::move(entry.value());
   report.document = std::move(document);
