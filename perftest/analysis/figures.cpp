@@ -144,7 +144,7 @@ void add_marks(RecordedPoint& point) {
   mark(is_noisy(point.figure, point.figure.samples), noisy_mark,
        "the figure is uncertain by over 5%; set --precision, or quieten the machine");
   mark(!point.at("levels").is_null(), two_levels_mark,
-       "the samples gather at two levels, and the figure is whichever prevailed");
+       "the speed flipped between two levels, and the figure is the more common one");
   mark(4 * point.count("late_samples") > point.figure.samples.size(), "late",
        "cores kept missing the common start, so the figure is too slow; free their CPUs");
   mark(has_runaway_flow(point), small_arena_mark,

@@ -43,9 +43,9 @@ bool still_rises(const LoadCurve& curve) {
 std::string curve_finding(const LoadCurve& curve) {
   const LoadStep& most = curve.busiest();
   const std::optional<Figure> idle = curve.idle();
-  const std::string at_most = fmt::format("{} at the most load, {} GB/s", format_estimate(most.latency, "ns"),
-                                          format_figure(most.gb_per_s));
-  if (!idle) return at_most + ". Without --load 0 no knee can be found.";
+  const std::string at_most = fmt::format("{} beside the most traffic, {} GB/s",
+                                          format_estimate(most.latency, "ns"), format_figure(most.gb_per_s));
+  if (!idle) return at_most + ". Add --load 0 to see where it doubles.";
   if (curve.steps.size() == 1) return format_estimate(*idle, "ns") + " when idle.";
   return fmt::format("{} when idle, and {}. {}", format_estimate(*idle, "ns"), at_most, knee_finding(curve));
 }
@@ -60,7 +60,7 @@ std::string limit_finding(const LoadCurve& curve, const Machine& machine) {
   std::string limit(unknown_limit);
   if (curve.knee()) limit = limit_text(machine, {curve.cpu_node, curve.memory_node, {}, curve.caches});
   if (stays_under_double(curve) && still_rises(curve)) limit = "the cores are the limit";
-  return fmt::format("{} A loader gets {:.0f}% of that; {}.", alone, 100 * *share, limit);
+  return fmt::format("{} Each core of the traffic gets {:.0f}% of that; {}.", alone, 100 * *share, limit);
 }
 
 std::string crossover_finding(const LoadCurve& dram, const LoadCurve& hbm) {
@@ -74,13 +74,13 @@ std::string crossover_finding(const LoadCurve& dram, const LoadCurve& hbm) {
     if (!hbm_from && is_below(other, step.latency)) hbm_from = step.gb_per_s;
   }
   if (dram_leads)
-    return fmt::format("DRAM answers sooner than HBM at every load that it reaches, up to {} GB/s.",
+    return fmt::format("DRAM answers sooner than HBM with any traffic that it can carry, up to {} GB/s.",
                        format_figure(dram.busiest().gb_per_s));
   const std::string later = hbm_from
                                 ? fmt::format("HBM answers sooner from {} GB/s", format_figure(*hbm_from))
-                                : "HBM is not shown to answer sooner";
+                                : "HBM is never clearly sooner";
   if (!dram_until)
-    return fmt::format("DRAM is not shown to answer sooner at the lowest load, and {}.", later);
+    return fmt::format("DRAM is not clearly sooner even with the least traffic, and {}.", later);
   return fmt::format("DRAM answers sooner than HBM up to {} GB/s, and {}.", format_figure(*dram_until),
                      later);
 }
@@ -162,9 +162,9 @@ std::string knee_finding(const LoadCurve& curve) {
   if (const auto knee = curve.knee())
     return fmt::format("Latency has doubled at {} GB/s ({} to {}).", format_figure(knee->gb_per_s),
                        format_figure(knee->range.low), format_figure(knee->range.high));
-  if (!stays_under_double(curve)) return "The intervals do not show whether latency doubles under load.";
-  if (!still_rises(curve)) return "Latency does not double at these loads.";
-  return fmt::format("{} cannot saturate this memory, so latency has no knee.",
+  if (!stays_under_double(curve)) return "Too noisy to tell whether traffic doubles the latency.";
+  if (!still_rises(curve)) return "This much traffic does not double the latency.";
+  return fmt::format("{} cannot saturate this memory, so its latency does not climb.",
                      count_of(curve.loaders, "loading core"));
 }
 

@@ -77,7 +77,8 @@ std::vector<std::pair<std::string, std::string>> transfer_facts(const Plan& plan
       });
     }
   }
-  std::vector<std::pair<std::string, std::string>> rows{{"Profiled", fmt::format("PE {}", plan.profiled_pe)}};
+  std::vector<std::pair<std::string, std::string>> rows{
+      {"Profiled", fmt::format("PE {}, whose figures are shown", plan.profiled_pe)}};
   for (const EngineKind* engine : engines)
     rows.emplace_back(engine == engines.front() ? "Engine" : "",
                       fmt::format("{}: {}", engine->name, engine->summary));
@@ -104,8 +105,8 @@ std::string header_text(std::string_view kind, const Plan& plan, const Header& h
   }
   Table table({{"", to_the_left}, {"", to_the_left}});
   table.add_row({"Machine", machine_line(plan.cluster)});
-  table.add_row(
-      {"PEs", fmt::format("{}; blocks per PE: {}", plan.cluster.pes(), range_of(blocks, plain_number))});
+  table.add_row({"PEs", fmt::format("{} processes; blocks per PE: {}", plan.cluster.pes(),
+                                    range_of(blocks, plain_number))});
   std::vector<std::string> gpus;
   for (const Gpu& gpu : plan.cluster.hosts.front().machine.gpus)
     append_once(gpus,

@@ -73,7 +73,7 @@ def test_matrix(name):
     penalties = findings(record, "Remote penalty: reading from other-socket dram")
     stated = [int(re.search(r"by (-\d+)%", penalty)[1]) for penalty in penalties]
     assert stated == ([] if other in (own, None) else [pytest.approx(100 * (other / own - 1), abs=2)])
-    assert not findings(record, "Off its like")
+    assert not findings(record, "One route differs")
     assert bool(findings(record, "Local HBM against local DRAM")) == (name in HBM_READS)
 
 
@@ -91,7 +91,7 @@ def test_flows(name):
     record = default_run(name, "flows", seconds=10)
     [point] = record["points"]
     assert sum(flow["blocks"] for flow in point["transfers"]) == TRUTH[name][0]
-    assert findings(record, "No flow is shown to be slowed")
+    assert findings(record, "slow no flow clearly")
     own = [
         f"cores={node['id']},from={node['id']},to=none" for node in nodes_of(record).values() if node["cpus"]
     ]
@@ -162,7 +162,7 @@ def test_a_matrix_names_the_routes_of_a_slow_node():
     record = modelled_record(
         "genoa-nps4", "matrix", "-t", "read", "-b", "24", faults=[{"node": 3, "factor": 0.5}]
     )
-    odd = findings(record, "Off its like")
+    odd = findings(record, "One route differs")
     assert len(odd) == 8 and all("from node 3 " in finding for finding in odd)
 
 
@@ -186,11 +186,11 @@ def test_no_verdict_mixes_modelled_and_measured_records():
 
 
 def test_precision_adds_launches_to_a_baseline_that_is_too_noisy():
-    words = ["-b", 1, "-e", 20, "--repeat", 2, "--precision", "20%"]
+    words = ["-b", 1, "-e", 20, "--repeat", 2, "--precision", "6%"]
     modelled("skylake", *words, "-o", "quiet", noise=0.001)
     printed = modelled("skylake", *words, "-o", "noisy", noise=0.3).stdout
-    assert len([*Path("quiet").glob("run-*")]) == 5 < len([*Path("noisy").glob("run-*")])
-    assert int(re.findall(r"a loss of\s+(\d+)%", printed)[-1]) <= 20
+    assert [len([*Path(folder).glob("run-*")]) for folder in ("quiet", "noisy")] == [5, 30]
+    assert "More launches would hardly lower that" in " ".join(printed.split())
 
 
 def test_a_gate_that_cannot_tell_measures_on():

@@ -62,9 +62,9 @@ TEST(Conclusions, TwoWayCostsOnlyWhereItsRoundsSaySo) {
           return usual(point, round) * (round % 2 == 0 ? 1 : 0.5) * (point.test->two_way ? factor : 1);
         })));
   };
-  EXPECT_THAT(findings_with(1), Contains(HasSubstr("Two-way is not shown to cost anything")));
+  EXPECT_THAT(findings_with(1), Contains(HasSubstr("Two-way traffic has no clear cost")));
   EXPECT_THAT(findings_with(0.9),
-              Contains(AllOf(HasSubstr("Two-way costs"), testing::ContainsRegex("by -(9|10|11)%"))));
+              Contains(AllOf(HasSubstr("Two-way traffic costs"), testing::ContainsRegex("by -(9|10|11)%"))));
   EXPECT_THAT(findings_with(1), Contains(testing::ContainsRegex(
                                     "Two levels: put ran at about (9.9|9.8|10.0).* in 47% of its samples")));
 }

@@ -169,9 +169,9 @@ TEST(Flows, TheSharedEndIsNamedOnlyWhereIntervalsBearItOut) {
       findings_on(flows, {5, 4, 10}, 0.02),
       AllOf(HasSubstr("The slowest flow is 2"), HasSubstr("2 of 3 flows are 2.00 to 2.50 times slower"),
             HasSubstr("In common: source node 2"), Not(HasSubstr("node 3"))));
-  EXPECT_THAT(findings_on(flows, {5, 10, 5}, 0.02), HasSubstr("No one end is common"));
+  EXPECT_THAT(findings_on(flows, {5, 10, 5}, 0.02), HasSubstr("share no source or destination"));
   EXPECT_THAT(findings_on(flows, {5, 4, 10}, 0.7),
-              AllOf(HasSubstr("No flow is shown to be slowed"), HasSubstr("not shown to differ")));
+              AllOf(HasSubstr("slow no flow clearly"), HasSubstr("within noise of")));
 }
 
 TEST(Flows, PairsTellASlowHostFromASlowLink) {
@@ -190,7 +190,7 @@ TEST(Flows, PairsTellASlowHostFromASlowLink) {
   EXPECT_THAT(findings(host_c, 0.02), ElementsAre(HasSubstr("c is slow with all its 3 partners")));
   EXPECT_THAT(findings([](const std::string& link) { return link == "bd"; }, 0.02),
               ElementsAre(HasSubstr("The link from b to d is slow")));
-  EXPECT_THAT(findings(host_c, 0.6), ElementsAre(HasSubstr("No link is shown")));
+  EXPECT_THAT(findings(host_c, 0.6), ElementsAre(HasSubstr("No link is clearly")));
 }
 
 }  // namespace

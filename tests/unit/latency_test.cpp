@@ -139,7 +139,7 @@ TEST(Latency, AKneeIsNamedOnlyWhereIntervalsShowIt) {
   level.core_read_gb_per_s = Figure{30};
   EXPECT_THAT(findings_on({level}), AllOf(HasSubstr("unknown"), Not(HasSubstr("cannot saturate"))));
   EXPECT_THAT(findings_on({scripted_curve(0, 100, 65, 70, 0.3)}),
-              AllOf(HasSubstr("do not show whether"), HasSubstr("unknown")));
+              AllOf(HasSubstr("Too noisy to tell whether"), HasSubstr("unknown")));
 }
 
 TEST(Latency, DramLeadsHbmUntilTheirCurvesCross) {
@@ -148,7 +148,7 @@ TEST(Latency, DramLeadsHbmUntilTheirCurvesCross) {
       findings_on({scripted_curve(0, 100, 50, 70), hbm}),
       HasSubstr("DRAM answers sooner than HBM up to 35.0 GB/s, and HBM answers sooner from 42.0 GB/s"));
   EXPECT_THAT(findings_on({scripted_curve(0, 100, 200, 70), hbm}),
-              HasSubstr("at every load that it reaches"));
+              HasSubstr("with any traffic that it can carry"));
 }
 
 TEST(Latency, ThePlanHasEveryIdleRouteAndACurveForEachKind) {

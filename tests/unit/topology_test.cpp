@@ -121,21 +121,22 @@ TEST(MatrixFindings, CompareLikeWithLike) {
   EXPECT_THAT(findings, Contains(HasSubstr("writing to other-socket dram changes the GB/s by -50%")));
   EXPECT_THAT(findings, Not(Contains(HasSubstr("other-socket hbm changes"))));
   EXPECT_THAT(findings, Contains(HasSubstr("4.00 times as fast (100 GB/s ±1.0% against 25.0 GB/s ±1.0%)")));
-  EXPECT_THAT(findings, Not(Contains(HasSubstr("Off its like"))));
+  EXPECT_THAT(findings, Not(Contains(HasSubstr("One route differs"))));
 }
 
 TEST(MatrixFindings, NameTheRouteThatIsUnlikeItsLike) {
   std::vector<MatrixCell> cells = even_matrix();
   cells[3].figure = within(0.01, cells[3].figure.value * 0.6);
-  EXPECT_THAT(messages_of(matrix_findings(edited_machine({}), cells, bandwidth_unit)),
-              Contains(HasSubstr("Off its like by -40%: put by node 0's cores from node 2 to node 3")));
+  EXPECT_THAT(
+      messages_of(matrix_findings(edited_machine({}), cells, bandwidth_unit)),
+      Contains(HasSubstr("differs from similar ones by -40%: put by node 0's cores from node 2 to node 3")));
 }
 
 TEST(MatrixFindings, RankNothingThatIntervalsDoNotPart) {
   std::vector<MatrixCell> cells = even_matrix();
   for (MatrixCell& cell : cells) cell.figure = within(0.7, cell.figure.value);
   const auto findings = messages_of(matrix_findings(edited_machine({}), cells, bandwidth_unit));
-  EXPECT_THAT(findings, Contains(HasSubstr("No route is shown to be faster")));
+  EXPECT_THAT(findings, Contains(HasSubstr("All routes are within noise")));
   EXPECT_THAT(
       findings,
       Not(Contains(testing::AnyOf(HasSubstr("Best"), HasSubstr("Remote penalty"), HasSubstr("as fast")))));

@@ -41,7 +41,7 @@ std::string why_table_is_useless(const SlotTable& table, const std::vector<Slot>
   const auto any = [&](auto holds) { return std::any_of(dimms.begin(), dimms.end(), holds); };
   if (table.is_of_guest ||
       any([](const Slot& slot) { return slot.type == "RAM" || names_hypervisor(slot.maker); }))
-    return "a guest's table of DIMMs is made up";
+    return "a virtual machine does not list its host's real DIMMs";
   if (table.source.empty()) return "neither udev nor the firmware lists the DIMMs to this user";
   if (table.missing_slots > 0)
     return fmt::format("{} lacks {} that it counts", table.source, count_of(table.missing_slots, "slot"));

@@ -41,7 +41,7 @@ std::string shared_end_text(const RecordedPoint& point, const Record& record,
                   [&](std::size_t flow) { return flows[flow].at("shares_cores") == true; }))
     return "Cores are shared, so this says nothing of the memory.";
   if (record.host_count() == 1 && record.machine().nodes.size() == 1)
-    return "All flows use the machine's one node, so no end sets them apart.";
+    return "All flows use the machine's one node, so they all share its memory.";
   std::map<Resource, std::size_t> users;
   std::map<Resource, std::size_t> slowed_users;
   for (std::size_t flow = 0; flow < flows.size(); ++flow) {
@@ -62,7 +62,8 @@ std::string shared_end_text(const RecordedPoint& point, const Record& record,
     common.push_back(role + thing +
                      (others == 0 ? "" : fmt::format(" (with {})", count_of(others, "other flow"))));
   }
-  return common.empty() ? "No one end is common to them." : fmt::format("In common: {}.", join(common, "; "));
+  return common.empty() ? "They share no source or destination."
+                        : fmt::format("In common: {}.", join(common, "; "));
 }
 
 Finding slowdown_finding(const RecordedPoint& point, const Record& record) {
@@ -85,7 +86,7 @@ Finding slowdown_finding(const RecordedPoint& point, const Record& record) {
     return remark(
         "no_slowdown",
         fmt::format(
-            "No flow is shown to be slowed by the others by over 5%; the intervals allow up to {:.2f} times.",
+            "The others slow no flow clearly by over 5%. Noise could hide a slowdown of up to {:.2f} times.",
             most_possible));
   const auto [least, most] = std::minmax_element(factors.begin(), factors.end());
   const std::vector<std::string> range =
@@ -109,7 +110,7 @@ Finding slowest_finding(const std::vector<RecordedFlow>& flows) {
                   format_estimate(slowest->figure, "GB/s"),
                   is_worse(slowest->figure, fastest->figure)
                       ? fmt::format("; the fastest has {}", format_estimate(fastest->figure, "GB/s"))
-                      : ", but it is not shown to differ from the others"));
+                      : ", which is within noise of the others"));
 }
 
 Findings relay_findings(const RecordedPoint& point) {
@@ -132,8 +133,7 @@ Findings relay_findings(const RecordedPoint& point) {
         "relay_alone",
         fmt::format("Alone, the relay through PE {} {} the direct route on as many of PE 0's cores: {}.",
                     best.at("delivers") == true ? best.pe() : best.peer(),
-                    verdict(ratio, "beats", "is slower than", "is not shown to differ from"),
-                    format_change(ratio))));
+                    verdict(ratio, "beats", "is slower than", "is within noise of"), format_change(ratio))));
   }
   const std::vector<Draw> gains = ratios_by_round(point.figure.samples, direct->samples);
   if (gains.empty()) return findings;
@@ -141,7 +141,7 @@ Findings relay_findings(const RecordedPoint& point) {
   findings.push_back(
       remark("relay", fmt::format("Relaying {} the direct route: all routes at once deliver {}, and the "
                                   "direct one on all PE 0's cores {}: {}.",
-                                  verdict(gain, "adds to", "takes from", "is not shown to add to"),
+                                  verdict(gain, "adds to", "takes from", "does not clearly add to"),
                                   format_estimate(point.figure, "GB/s"), format_estimate(*direct, "GB/s"),
                                   format_change(gain))));
   return findings;

@@ -56,9 +56,8 @@ Findings pair_findings(const std::vector<PairRate>& rates) {
   if (slow.empty())
     return {remark(
         "even_links",
-        fmt::format(
-            "No link is shown to be a quarter slower than the others: the slowest has {} GB/s, and {}.",
-            format_figure(*std::min_element(values.begin(), values.end())), against))};
+        fmt::format("No link is clearly a quarter slower than the others: the slowest has {} GB/s, and {}.",
+                    format_figure(*std::min_element(values.begin(), values.end())), against))};
   Findings findings;
   for (const auto& entry : slow_partners) {
     const std::string& party = entry.first;

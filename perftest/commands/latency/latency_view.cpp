@@ -135,7 +135,7 @@ Findings routes_findings(const IdleRoutes& routes, const Machine& machine) {
   if (measured.size() < 2) return {};
   const auto [quickest, slowest] = std::minmax_element(measured.begin(), measured.end(), is_quicker);
   if (!differ((*quickest)->figure, (*slowest)->figure))
-    return {remark("even_routes", "No route's idle latency is shown to differ from another's.")};
+    return {remark("even_routes", "The idle latencies of all routes are within noise of each other.")};
   const auto text = [&](const RecordedPoint& point) {
     return fmt::format("{} (node {}'s cores to {})", format_estimate(point.figure, "ns"),
                        point.flows.front().cpu_node(), machine.describe_node(memory_node_of(point)));

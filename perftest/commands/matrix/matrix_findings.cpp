@@ -60,7 +60,7 @@ class RouteStudy {
     if (!best->figure.interval || !worst->figure.interval) {
       add("Under six samples there are no intervals, so routes are not ranked or compared. Raise --samples.");
     } else if (!differ(best->figure, worst->figure)) {
-      add(fmt::format("No route is shown to be faster than another: they run from {} to {}.",
+      add(fmt::format("All routes are within noise of each other: they run from {} to {}.",
                       format_estimate(worst->figure, unit_.name), format_estimate(best->figure, unit_.name)));
     } else {
       add_extreme("Best", *best);
@@ -106,7 +106,7 @@ class RouteStudy {
           std::max(most_loss, unit_.lower_is_better ? ratio.interval->high - 1 : 1 - ratio.interval->low);
     }
     if (!even.empty())
-      add(fmt::format("No remote penalty is shown for {}; the intervals allow up to {:.0f}%.",
+      add(fmt::format("There is no clear remote penalty for {}. Noise could hide one of up to {:.0f}%.",
                       join(even, ", or "), 100 * most_loss));
     keyword_ = "unlike_routes";
     for (const std::string& kind : within_one_node)
@@ -169,16 +169,17 @@ class RouteStudy {
       for (const MatrixCell* cell : alike) {
         const double change = cell->figure.value / usual.value - 1;
         if (std::abs(change) <= 0.2 || !differ(cell->figure, usual)) continue;
-        odd.emplace(std::abs(change),
-                    fmt::format("Off its like by {:+.0f}%: {}.", change * 100, describe(*cell)));
+        odd.emplace(std::abs(change), fmt::format("One route differs from similar ones by {:+.0f}%: {}.",
+                                                  change * 100, describe(*cell)));
       }
     }
-    if (any_alike && odd.empty()) add("No route is shown to be over 20% off the routes that are like it.");
+    if (any_alike && odd.empty()) add("No route clearly differs from similar ones by over 20%.");
     std::size_t listed = 0;
     for (const auto& entry : odd) {
       if (listed++ < most_listed) add(entry.second);
     }
-    if (odd.size() > most_listed) add(fmt::format("{} more are off their like.", odd.size() - most_listed));
+    if (odd.size() > most_listed)
+      add(fmt::format("{} more differ from similar ones.", odd.size() - most_listed));
   }
 
   void add_saturation() {

@@ -57,7 +57,8 @@ Check check_peak(const MemoryFigures& memory, const RatedPeak& peak, const Backg
   const std::string rating = fmt::format("rated peak of {}{} GB/s ({})", peak.is_bound ? "at most " : "",
                                          format_figure(peak.gb_per_s), peak.source);
   if (share.value > 1 && peak.source != hmat_source)
-    return {name, fmt::format("they lie above the {}, so that is wrong, or a cache holds the arenas", rating),
+    return {name,
+            fmt::format("the reads exceed the {}, so either that is wrong or a cache served them", rating),
             false};
   Check check{name, fmt::format("all cores read {:.0f}% of the {}", 100 * share.value, rating)};
   const auto unjudged = [&](const std::string& reason) {
@@ -135,7 +136,7 @@ Check check_channels(const DimmPeak& dimms) {
 
 // Why a slow figure need not be the hardware's fault; empty if it must be.
 std::string disturbance(const SurveyFigures& figures, const Background& background) {
-  if (background.is_guest) return "a guest shares its hardware with others";
+  if (background.is_guest) return "a virtual machine shares its hardware with others";
   const bool is_busy = std::any_of(
       background.findings.begin(), background.findings.end(),
       [](const Finding& one) { return one.keyword == "load" && one.severity >= Severity::warning; });
@@ -201,7 +202,7 @@ RatedPeak rated_peak(const Background& background, const Machine& machine, Memor
             fmt::format("{}, by {}; {}", count_of(dimms.dimms, "DIMM"), dimms.source, dimms.why_unknown)};
   return {0, false,
           is_dram && !dimms.why_unknown.empty() ? dimms.why_unknown
-          : background.is_guest                 ? "a guest's ratings are made up"
+          : background.is_guest                 ? "a virtual machine does not give its host's real ratings"
                                                 : "the firmware does not rate it"};
 }
 

@@ -62,7 +62,7 @@ void add_speed_lines(const CostCurves& offloaded, const CostCurves& copied, std:
       if (wins && is_faster) continue;
       wins = is_faster;
       verdict = fmt::format("{} {} with {}: {} against {}",
-                            wins ? "beats a CPU copy from" : "is not shown to beat a CPU copy up to",
+                            wins ? "beats a CPU copy from" : "does not clearly beat a CPU copy up to",
                             format_size(size), count_of(blocks, "block"), format_estimate(device, "GB/s"),
                             format_estimate(cores, "GB/s"));
     }
@@ -127,7 +127,7 @@ Findings packing_payoffs(const Record& record) {
     const char* verdict = first == by_run.end()
                               ? is_worse(ratio, exact(1))
                                     ? "loses to packing, sending and unpacking even at"
-                                    : "is not shown to beat packing, sending and unpacking at"
+                                    : "does not clearly beat packing, sending and unpacking at"
                           : by_run.size() == 1 ? "beats packing, sending and unpacking at"
                                                : "beats packing, sending and unpacking from";
     found.push_back(

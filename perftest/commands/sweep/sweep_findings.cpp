@@ -21,14 +21,16 @@ std::string two_way_finding(const Curve& both_ways, const Curve& one_way) {
   const std::vector<Draw> ratios = ratios_by_round(pooled.samples, plateau.pooled.samples);
   if (ratios.size() < fewest_for_an_interval) return "";
   const Figure ratio = median_of(ratios);
-  const std::string verdict = pooled.cores != plateau.pooled.cores
-                                  ? fmt::format("is not judged, since a PE has {} in it and {} alone",
-                                                count_of(pooled.cores, "core"), plateau.pooled.cores)
-                              : !differs_from_one(ratio) ? "is not shown to cost anything"
-                              : ratio.value < 1          ? "costs"
-                                                         : "gains";
-  return fmt::format("Two-way {}: from {} to {}, a PE's rate changes by {}{}.", verdict, one_way.label,
-                     both_ways.label, format_change(ratio), marks_text(pooled));
+  const std::string change = fmt::format("from {} to {}, a PE's rate changes by {}{}", one_way.label,
+                                         both_ways.label, format_change(ratio), marks_text(pooled));
+  if (pooled.cores != plateau.pooled.cores)
+    return fmt::format("Two-way traffic is not judged, since a PE has {} in it and {} alone: {}.",
+                       count_of(pooled.cores, "core"), plateau.pooled.cores, change);
+  return fmt::format("Two-way traffic {}: {}.",
+                     !differs_from_one(ratio) ? "has no clear cost"
+                     : ratio.value < 1        ? "costs"
+                                              : "gains",
+                     change);
 }
 
 // A sweep's figure is easily taken for the machine's.
@@ -68,8 +70,8 @@ std::string agreement_finding(const Curves& curves) {
   }
   if (ranges.empty()) return "";
   return fmt::format(
-      "Points that run the same code, up to {} at a time, lie {:.0f}% apart in the median and {:.0f}% at "
-      "most. That is noise.",
+      "Up to {} points run the same code, so they should agree. They usually differ by {:.0f}%, and at most "
+      "by {:.0f}%: that is noise.",
       most_alike, 100 * (median(ranges) - 1), 100 * (quantile(ranges, 1) - 1));
 }
 

@@ -92,10 +92,10 @@ std::vector<Section> peaks_of(const Curves& curves) {
                {"Kernel", to_the_left},
                {"", to_the_left}});
   Table singly({{"Test", to_the_left},
-                {"Takes ns"},
+                {"ns each"},
 
                 {"At"},
-                {"Half the peak from", to_the_left},
+                {"Half the best from", to_the_left},
                 {"90% from", to_the_left}});
 
   bool any_lacks_interval = false;
