@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
@@ -65,14 +66,14 @@ def set_line_axes(axes: Any, chart: LineChart) -> None:
     axes.grid()
 
 
-def draw_line(axes: Any, line: Line, shade: float, **style: Any) -> Any:
+def draw_line(axes: Any, line: Line, shade: float, hollow: Sequence[int] = (), **style: Any) -> Any:
     (drawn,) = axes.plot(line.x, line.y, **style)
     colour = style["color"]
     if any(line.band):
         low, high = zip(*(ends or (math.nan, math.nan) for ends in line.band))
         axes.fill_between(line.x, low, high, color=colour, alpha=shade, linewidth=0)
-    if line.hollow:
-        x, y = zip(*((line.x[index], line.y[index]) for index in line.hollow))
+    if hollow:
+        x, y = zip(*((line.x[index], line.y[index]) for index in hollow))
         axes.scatter(x, y, style["markersize"] ** 2, "white", style["marker"], edgecolors=colour, zorder=3)
     return drawn
 
@@ -96,7 +97,7 @@ def draw_lines(chart: LineChart) -> Any:
         Normalize(min(ranks), max(ranks)),
         ListedColormap([matplotlib.colormaps["viridis"](step) for step in range(235)]) if many else None,
     )
-    drawn = []
+    drawn, hollow = [], chart.hollow_points()
     for index, (line, marker) in enumerate(zip(chart.lines, itertools.cycle(MARKERS))):
         colour = scale.to_rgba(line.rank) if many else COLOURS[index % len(COLOURS)]
         dashes = "--" if index >= len(COLOURS) and not many else "-"
@@ -106,7 +107,7 @@ def draw_lines(chart: LineChart) -> Any:
             if many
             else {"marker": marker, "markersize": 4.5, "linewidth": 1.6}
         )
-        drawn.append(draw_line(axes, line, shade, color=colour, linestyle=dashes, **style))
+        drawn.append(draw_line(axes, line, shade, hollow[index], color=colour, linestyle=dashes, **style))
         if line.secondary:
             draw_line(axes, line.secondary, shade, color=colour, linestyle="--", linewidth=1.6)
     if has_secondaries:

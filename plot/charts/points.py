@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,20 +12,10 @@ from plot.wording import count_of, figure_text, intervals_text, joined, margin_t
 Labelled = Sequence[tuple[str, Sequence[Point]]]
 
 
-def noisiest(points: Sequence[Point]) -> list[int]:
-    """The noisy ones. Where most are, only those whose intervals are over twice the usual."""
-    noisy = [index for index, point in enumerate(points) if NOISY in point.marks]
-    if 2 * len(noisy) <= len(points):
-        return noisy
-    widths = [
-        (point.interval[1] - point.interval[0]) / point.value if point.interval else 0 for point in points
-    ]
-    return [index for index in noisy if widths[index] > 2 * statistics.median(widths)]
-
-
 def line_of(label: str, points: Sequence[Point], x: Sequence[float], rank: float = 0) -> Line:
     values, intervals = [point.value for point in points], [point.interval for point in points]
-    return Line(label, x, values, intervals, rank, noisiest(points))
+    noisy = [index for index, point in enumerate(points) if NOISY in point.marks]
+    return Line(label, x, values, intervals, rank, noisy)
 
 
 def size_line(label: str, points: Sequence[Point], rank: float = 0) -> Line:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -27,7 +28,7 @@ class Line:
     y: Sequence[float]
     band: Sequence[Interval | None] = ()
     rank: float = 0  # its place on the colour scale, where there are too many lines for a legend
-    hollow: Sequence[int] = ()  # the noisy points
+    noisy: Sequence[int] = ()
     secondary: Line | None = None  # dashed, in the same colour
 
 
@@ -39,6 +40,19 @@ class LineChart(Chart):
     scale_label: str = ""  # set where the lines have a natural order
     marks: list[tuple[float, str]] = field(default_factory=list)
     level: tuple[float, str] | None = None  # a line across
+
+    def hollow_points(self) -> list[list[int]]:
+        """Each line's noisy ones. Where most points are noisy, only those over twice as uncertain as the usual."""
+        if 2 * sum(len(line.noisy) for line in self.lines) <= sum(len(line.y) for line in self.lines):
+            return [list(line.noisy) for line in self.lines]
+        widths = [
+            [(band[1] - band[0]) / value if band and value else 0 for value, band in zip(line.y, line.band)]
+            for line in self.lines
+        ]
+        usual = statistics.median(width for own in widths for width in own)
+        return [
+            [index for index in line.noisy if own[index] > 2 * usual] for line, own in zip(self.lines, widths)
+        ]
 
 
 @dataclass

@@ -12,6 +12,7 @@ from plot.report.blocks import pictures_in
 from plot.report.findings import finding_blocks
 from plot.report.outline import outline, points_table
 from records import (
+    around,
     curve,
     judged,
     latency_point,
@@ -62,6 +63,19 @@ def test_many_block_counts_get_a_colour_scale_and_hot_runs_their_caches():
 def test_a_cache_line_allows_for_both_buffers_of_a_copy(test, size):
     save("a.json", [point(size, 1, 8, core_ticks=[1, 1], cache="hot", test=test) for size in (8, 2**16)])
     assert axes_of("a").lines[-1].get_xdata()[0] == size
+
+
+def test_a_noisy_picture_marks_only_the_points_that_stand_out_among_all_its_lines():
+    def line(blocks, margins):
+        return [
+            point(
+                8 << step, 10, blocks, interval=around(10, margin), warnings=["noisy: very"] * (margin > 0.05)
+            )
+            for step, margin in enumerate(margins)
+        ]
+
+    save("a.json", [*line(1, [0.04, 0.04, 0.06]), *line(2, [0.1, 0.1, 0.5])])
+    assert charts()["a"].hollow_points() == [[], [2]]
 
 
 def test_samples_alone_give_no_band():
