@@ -127,7 +127,7 @@ std::string HostMemory::mend_source(std::span<std::byte> range, std::uint64_t st
   std::mutex guard;
   std::uint64_t earliest = UINT64_MAX;
   for_each_piece(parallel_for_, slots, [&](std::uint64_t first, std::uint64_t bytes) {
-    if (const auto mismatch = mismatch_in_transfer(&range[start + first], bytes, start + first, origin)) {
+    if (const auto mismatch = mismatch_in_source(&range[start + first], bytes, start + first, origin)) {
       write_pattern(range.data(), start + first, bytes, origin);
       const std::lock_guard lock(guard);
       earliest = std::min(earliest, first + mismatch->offset);

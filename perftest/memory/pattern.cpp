@@ -297,6 +297,20 @@ void make_reals(std::byte* start, std::uint64_t bytes, std::uint64_t real_bytes)
   if (real_bytes == 8) change_each<Word>(start, bytes, as_double);
 }
 
+std::optional<Mismatch> mismatch_in_source(const std::byte* found, std::uint64_t bytes, std::uint64_t offset,
+                                           int origin) {
+  const std::uint64_t in_pairs = bytes - bytes % sizeof(Pair);
+  Pair counters = counters_at(offset, origin);
+  Pair wrong{};
+  for (std::uint64_t done = 0; done < in_pairs; done += sizeof(Pair), counters += 2 * word_step) {
+    Pair pair;
+    std::memcpy(&pair, found + done, sizeof pair);
+    wrong |= pair ^ (counters | every_byte);
+  }
+  if (in_pairs == bytes && (wrong[0] | wrong[1]) == 0) return std::nullopt;
+  return mismatch_in_transfer(found, bytes, offset, origin);
+}
+
 std::optional<Mismatch> mismatch_in_transfer(const std::byte* found, std::uint64_t bytes,
                                              std::uint64_t source_offset, int origin) {
   for (std::uint64_t end = bytes; end > 0;) {

@@ -111,4 +111,8 @@ std::optional<Mismatch> mismatch_in_slot(const std::byte* slot, const Expected& 
 std::optional<Mismatch> mismatch_in_transfer(const std::byte* found, std::uint64_t bytes,
                                              std::uint64_t source_offset, int origin);
 
+// The same, but faster, for bytes that nobody is writing.
+std::optional<Mismatch> mismatch_in_source(const std::byte* found, std::uint64_t bytes, std::uint64_t offset,
+                                           int origin);
+
 }  // namespace xferbench
