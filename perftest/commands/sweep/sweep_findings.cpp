@@ -26,6 +26,8 @@ std::string two_way_finding(const Curve& both_ways, const Curve& one_way) {
   if (pooled.cores != plateau.pooled.cores)
     return fmt::format("Two-way traffic is not judged, since a PE has {} in it and {} alone: {}.",
                        count_of(pooled.cores, "core"), plateau.pooled.cores, change);
+  if (!differs_from_one(ratio) && ratio.interval && ratio.interval->low < 0.9)
+    return fmt::format("Too noisy to tell what two-way traffic costs: {}.", change);
   return fmt::format("Two-way traffic {}: {}.",
                      !differs_from_one(ratio) ? "has no clear cost"
                      : ratio.value < 1        ? "costs"
