@@ -215,7 +215,7 @@ class RouteStudy {
                       [&](const MatrixCell& cell) { return !differ(cell.figure, extreme.figure); }) -
         1;
     add(fmt::format("{} route{}: {}.", which,
-                    level == 0 ? "" : fmt::format(", level with {}", count_of(level, "other")),
+                    level == 0 ? "" : fmt::format(" (within noise of {})", count_of(level, "other")),
                     describe(extreme)));
   }
 
