@@ -6,6 +6,7 @@ import json
 import random
 import statistics
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -126,7 +127,8 @@ def coldness(rounds: int) -> None:
 
 
 def main() -> None:
-    parts = {
+    options = argparse.Namespace()
+    parts: dict[str, Callable[[], None]] = {
         "time": lambda: hold_against(options.against, options.turns),
         "coverage": coverage,
         "dips": lambda: dips(options.rounds),
@@ -138,7 +140,7 @@ def main() -> None:
     parser.add_argument("--against", default="35fc1ce", metavar="COMMIT")
     parser.add_argument("--turns", type=int, default=5, help="whole sweeps of each build")
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
-    options = parser.parse_args()
+    parser.parse_args(namespace=options)
     build()
     for name in options.only:
         parts[name]()

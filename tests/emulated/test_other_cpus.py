@@ -80,10 +80,11 @@ def test_each_arm_kernel_holds_the_instruction_of_its_name():
 
 
 def test_x86_without_avx():
+    references = REFERENCES | {"reference_string"}
     passed = kernels_that_pass(*WITHOUT_AVX, BUILD / "bin/unit-tests", "--gtest_filter=Timer.*:EveryKernel*")
-    assert passed == {"memcpy", "scalar", "staged", "movsb", "sse2", "sse2_nt"} | REFERENCES
+    assert passed == {"memcpy", "scalar", "staged", "movsb", "sse2", "sse2_nt"} | references
     listed = json.loads(run(*WITHOUT_AVX, XFERBENCH, "list", "--json").stdout)["kernels"]
-    assert {kernel["name"] for kernel in listed if kernel["available"]} == passed - REFERENCES
+    assert {kernel["name"] for kernel in listed if kernel["available"]} == passed - references
     assert_refused(
         run(*WITHOUT_AVX, XFERBENCH, "--kernel", "avx2", status=2), "AVX2", "movsb, sse2, sse2_nt."
     )
