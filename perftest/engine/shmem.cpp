@@ -20,6 +20,7 @@ class ShmemContext final : public TimedContext<ShmemContext> {
         atomics_(setup) {
     if (shmem_.ctx_create(shmem_.serialized, &handle_) != 0)
       refuse_for("the OpenSHMEM library gave a core no context", "Use fewer blocks.");
+    heap_.connect(handle_);
   }
   ShmemContext(const ShmemContext&) = delete;
   ShmemContext& operator=(const ShmemContext&) = delete;
@@ -126,7 +127,9 @@ class ShmemContext final : public TimedContext<ShmemContext> {
 }  // namespace
 
 std::unique_ptr<Engine> make_shmem_engine(const EngineSetup& setup) {
-  return engine_of<ShmemContext>(setup);
+  std::unique_ptr<Engine> engine = engine_of<ShmemContext>(setup);
+  dynamic_cast<const SymmetricHeap&>(setup.memory).fault_in_peers();
+  return engine;
 }
 
 }  // namespace xferbench

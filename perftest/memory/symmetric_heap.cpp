@@ -4,7 +4,6 @@
 
 #include <exception>
 
-#include "perftest/memory/shmem_library.hpp"
 #include "utils/checked.hpp"
 #include "utils/machine/shared_memory.hpp"
 #include "utils/units.hpp"
@@ -39,9 +38,8 @@ SymmetricHeap::SymmetricHeap(const Group& world, const Placement& placement, con
     auto* const mapped = static_cast<std::byte*>(shmem_library().ptr(pages_[link.arena].data(), link.peer));
     maps_its_peers = maps_its_peers && mapped != nullptr;
     if (mapped == nullptr || mapped == pages_[link.arena].data()) continue;
-    // The faults of that mapping must not be timed.
-    populate_small_pages(of_peers_.emplace_back(
-        mapped, round_up(bytes_of(placement, link.peer, link.arena), small_page_bytes())));
+    of_peers_.push_back(
+        {link, {mapped, round_up(bytes_of(placement, link.peer, link.arena), small_page_bytes())}});
   }
   needs_progress_ = world.largest<1>({maps_its_peers ? 0.0 : 1.0})[0] > 0;
 }
@@ -50,8 +48,31 @@ SymmetricHeap::~SymmetricHeap() {
   // Freeing waits for every PE, and after an error the others may never come.
   if (std::uncaught_exceptions() > 0) return;
   // The next heap may want these pages on another node, and those that a second process maps cannot move.
-  for (const std::span<std::byte> mapping : of_peers_) madvise(mapping.data(), mapping.size(), MADV_DONTNEED);
+  for (const MappedArena& arena : of_peers_) {
+    for (const std::span<std::byte> view : views_of(arena.pages))
+      madvise(view.data(), view.size(), MADV_DONTNEED);
+  }
   for (const std::span<std::byte> pages : pages_.values) shmem_library().free(pages.data());
+}
+
+void SymmetricHeap::connect(ShmemLibrary::Handle context) const {
+  for (const MappedArena& arena : of_peers_) {
+    std::byte first{};
+    shmem_library().getmem_nbi(context, &first, pages_[arena.link.arena].data(), 1, arena.link.peer);
+    shmem_library().quiet(context);
+  }
+}
+
+void SymmetricHeap::fault_in_peers() const {
+  const std::size_t page_bytes = small_page_bytes();
+  for (const MappedArena& arena : of_peers_) {
+    for (const std::span<std::byte> view : views_of(arena.pages)) {
+      if (!faulted_in_.insert(view.data()).second) continue;
+      parallel_for_(view.size() / page_bytes, [&](std::uint64_t first, std::uint64_t count) {
+        populate_small_pages(view.subspan(first * page_bytes, count * page_bytes));
+      });
+    }
+  }
 }
 
 void SymmetricHeap::allocate(Arena arena) {

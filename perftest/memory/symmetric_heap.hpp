@@ -1,6 +1,9 @@
 #pragma once
 
+#include <set>
+
 #include "perftest/memory/host_memory.hpp"
+#include "perftest/memory/shmem_library.hpp"
 
 namespace xferbench {
 
@@ -22,14 +25,25 @@ class SymmetricHeap final : public HostMemory {
     return needs_progress_ && !own(Arena::signals).empty() ? Group::Wait::spinning : Group::Wait::sleeping;
   }
 
+  // The library may map a peer's heap anew for each context, on its first use. Those page faults must not be
+  // timed.
+  void connect(ShmemLibrary::Handle context) const;
+  void fault_in_peers() const;
+
  private:
+  struct MappedArena {
+    Link link;
+    std::span<std::byte> pages;
+  };
+
   void allocate(Arena arena);
   [[nodiscard]] std::pair<std::span<std::byte>, std::size_t> pages_of(Arena arena) const override;
 
   const Group& world_;
   ByArena<std::span<std::byte>> pages_;
   ByArena<std::size_t> page_bytes_{{1, 1, 1}};
-  std::vector<std::span<std::byte>> of_peers_;  // as the library maps them here
+  std::vector<MappedArena> of_peers_;
+  mutable std::set<std::byte*> faulted_in_;
   bool needs_progress_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <set>
 
 #include "utils/machine/file_lender.hpp"
 #include "utils/machine/shared_memory.hpp"
@@ -25,6 +26,17 @@ TEST(FileLender, OutlastsDatagramsThatAreNoTickets) {
               static_cast<ssize_t>(bytes));
 
   EXPECT_EQ(SharedMemory::attach(memory.handle(lender)).bytes()[0], std::byte{7});
+}
+
+TEST(Views, AreTheSamePagesInEveryMapping) {
+  const SharedMemory memory = SharedMemory::create(3 * small_page_bytes(), PageSource::small);
+  const SharedMemory other = SharedMemory::create(3 * small_page_bytes(), PageSource::small);
+  const FileLender lender({memory.descriptor()});
+  const SharedMemory again = SharedMemory::attach(memory.handle(lender));
+  std::set<std::byte*> starts;
+  for (const std::span<std::byte> view : views_of(memory.bytes().subspan(small_page_bytes())))
+    starts.insert(view.data());
+  EXPECT_EQ(starts, (std::set{&memory.bytes()[small_page_bytes()], &again.bytes()[small_page_bytes()]}));
 }
 
 TEST(Ancestors, BeginWithTheParent) {

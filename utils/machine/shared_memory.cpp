@@ -67,6 +67,35 @@ std::size_t page_bytes_at(const void* address) {
   return small_page_bytes();
 }
 
+std::vector<std::span<std::byte>> views_of(std::span<std::byte> pages) {
+  struct Mapping {
+    std::uintptr_t start, end, offset;
+    std::string object;
+  };
+  std::vector<Mapping> shared;
+  for (const std::string& line : split(read_system_file("/proc/self/maps").value_or(""), '\n')) {
+    // Addresses, permissions, offset, device and inode.
+    const std::vector<std::string> words = split(line, ' ');
+    if (words.size() < 5 || !words[1].ends_with('s')) continue;
+    const auto hex = [](const std::string& text) { return std::stoull(text, nullptr, 16); };
+    shared.push_back(
+        {hex(words[0]), hex(split(words[0], '-').back()), hex(words[2]), words[3] + " " + words[4]});
+  }
+  const auto address = reinterpret_cast<std::uintptr_t>(pages.data());
+  const auto own = std::ranges::find_if(
+      shared, [&](const Mapping& one) { return one.start <= address && address < one.end; });
+  if (own == shared.end()) return {pages};
+  const std::uintptr_t offset = own->offset + (address - own->start);
+  std::vector<std::span<std::byte>> views;
+  for (const Mapping& other : shared) {
+    if (other.object == own->object && other.offset <= offset &&
+        offset + pages.size() <= other.offset + (other.end - other.start))
+      views.emplace_back(reinterpret_cast<std::byte*>(other.start + (offset - other.offset)),
+                         pages.size());  // NOLINT(performance-no-int-to-ptr)
+  }
+  return views;
+}
+
 void populate_small_pages(std::span<std::byte> pages) {
   if (madvise(pages.data(), pages.size(), advice_populate_write) != 0) touch_for_writing(pages);
 }

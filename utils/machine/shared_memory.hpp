@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "utils/files.hpp"
 #include "utils/machine/file_lender.hpp"
@@ -16,6 +17,8 @@ std::size_t small_page_bytes();
 std::size_t page_bytes_of(PageSource source);
 // Of the mapping that holds an address. Transparent huge pages count as small.
 std::size_t page_bytes_at(const void* address);
+// Every place where this process maps these pages.
+std::vector<std::span<std::byte>> views_of(std::span<std::byte> pages);
 
 // Faults whole small pages in for writing, and keeps their content.
 void populate_small_pages(std::span<std::byte> pages);
