@@ -1,8 +1,10 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "perftest/plan/engine_kind.hpp"
+#include "utils/machine/machine.hpp"
 
 namespace xferbench {
 

@@ -8,6 +8,7 @@
 #include "perftest/plan/memory_choice.hpp"
 #include "utils/checked.hpp"
 #include "utils/error.hpp"
+#include "utils/lists.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"
 

@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstdlib>
 
@@ -90,8 +92,7 @@ std::vector<std::span<std::byte>> views_of(std::span<std::byte> pages) {
   for (const Mapping& other : shared) {
     if (other.object == own->object && other.offset <= offset &&
         offset + pages.size() <= other.offset + (other.end - other.start))
-      views.emplace_back(reinterpret_cast<std::byte*>(other.start + (offset - other.offset)),
-                         pages.size());  // NOLINT(performance-no-int-to-ptr)
+      views.emplace_back(std::bit_cast<std::byte*>(other.start + (offset - other.offset)), pages.size());
   }
   return views;
 }

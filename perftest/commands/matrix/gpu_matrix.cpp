@@ -7,6 +7,7 @@
 #include "perftest/plan/node_choice.hpp"
 #include "perftest/plan/pacing.hpp"
 #include "utils/error.hpp"
+#include "utils/lists.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"
 

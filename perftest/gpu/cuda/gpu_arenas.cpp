@@ -53,6 +53,7 @@ GpuArenas::GpuArenas(const Group& world, const Cluster& cluster, const Placement
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): if MPI itself fails, the job must end
 GpuArenas::~GpuArenas() {
   // Memory must not be freed while a peer maps it. After an error the others may never come.
   mappings_.release();

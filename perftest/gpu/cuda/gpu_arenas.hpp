@@ -11,7 +11,7 @@ class GpuArenas final : public SharedArenas {
   // Collective, and so is the destructor.
   GpuArenas(const Group& world, const Cluster& cluster, const Placement& placement,
             const ParallelFor& parallel_for);
-  ~GpuArenas() override;
+  ~GpuArenas() override;  // NOLINT(bugprone-exception-escape)
 
   // A PE that holds nothing there has none.
   [[nodiscard]] CudaDevice& device() const { return *device_; }
