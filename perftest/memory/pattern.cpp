@@ -258,8 +258,14 @@ void write_pattern(std::byte* arena, std::uint64_t first, std::uint64_t bytes, i
 }
 
 std::uint64_t pattern_sum(std::uint64_t first, std::uint64_t bytes, int origin) {
-  Word sum = 0;
-  for (std::uint64_t done = 0; done < bytes; done += sizeof(Word)) {
+  // Word by word, this would take longer than the reads that it checks.
+  const std::uint64_t pairs = first % sizeof(Word) == 0 ? bytes / sizeof(Pair) : 0;
+  Pair counters = counters_at(first, origin);
+  Pair sums{};
+#pragma GCC unroll 4
+  for (std::uint64_t pair = 0; pair < pairs; ++pair, counters += 2 * word_step) sums += counters | every_byte;
+  Word sum = sums[0] + sums[1];
+  for (std::uint64_t done = pairs * sizeof(Pair); done < bytes; done += sizeof(Word)) {
     const Word word = pattern_word(first + done, origin);
     sum += bytes - done >= sizeof word ? word : word & ((Word{1} << (8 * (bytes - done))) - 1);
   }

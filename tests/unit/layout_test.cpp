@@ -85,5 +85,17 @@ TEST(Pattern, AnyWrongByteIsFoundAtItsOffset) {
   }
 }
 
+TEST(Pattern, ItsSumIsThatOfItsBytesAtAnyOffsetAndLength) {
+  std::vector<std::byte> source(256);
+  write_pattern(source.data(), 0, source.size(), 3);
+  for (std::uint64_t first = 0; first <= 24; ++first) {
+    std::uint64_t sum = 0;
+    for (std::uint64_t bytes = 0; bytes < 200; ++bytes) {
+      ASSERT_EQ(pattern_sum(first, bytes, 3), sum) << first << " " << bytes;
+      sum += std::to_integer<std::uint64_t>(source[first + bytes]) << (bytes % 8 * 8);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace xferbench
