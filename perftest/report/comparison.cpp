@@ -103,6 +103,12 @@ std::vector<std::string> comparison_findings(const ResultSet& base, const Result
   if (rules.relative && std::any_of(all.begin(), all.end(), has_reference))
     lines.emplace_back(
         "Changes are of each figure over its reference copy, so a slower machine does not count.");
+  if (std::any_of(all.begin(), all.end(), [](const Judgement& one) {
+        return one.verdict == Verdict::regressed && !differs_from_one(one.change.ratio());
+      }))
+    lines.emplace_back(
+        "Where a row has regressed although its Interval holds 0%, the interval under \"Over reference\" "
+        "shows the loss: it leaves out the machine's drift.");
   if (const auto bare = std::count_if(all.begin(), all.end(), [](const Judgement& one) {
         return !one.whole_series && !has_reference(one);
       })) {

@@ -271,6 +271,18 @@ def test_a_slow_machine_is_told_from_slow_software():
         assert relative["change"] == pytest.approx(-0.3 * relative_status, abs=1e-9)
 
 
+@pytest.mark.parametrize("drift", [1, 1.5])
+def test_a_loss_that_only_the_reference_shows_is_explained(drift):
+    for folder, factor in (("base", 1), ("new", 0.8)):
+        for index in range(5):
+            speed = 10 * drift**index
+            points = [point(8, speed * factor * (1 + index / 500), reference_gb_per_s=speed)]
+            save(f"{folder}/run-{index}/put_float_0.json", points, launch=f"{folder}{index}")
+    result = document("compare", "base", "new", status=1)
+    assert (result["points"][0]["interval"][1] > 0) == (drift > 1)
+    assert any("Over reference" in line for line in result["findings"]) == (drift > 1)
+
+
 @pytest.mark.parametrize("changes", [{}, {"reference_gb_per_s": 10, "reference_version": 99}])
 def test_a_baseline_without_this_reference_is_judged_by_its_figures_with_a_note(changes):
     save_launches("base", **changes)
