@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(xferbench VERSION 0.1.0 DESCRIPTION "Transfer bandwidth on NUMA and HBM machines" LANGUAGES CXX)
+project(xferbench VERSION 0.2.0 DESCRIPTION "Transfer bandwidth on NUMA and HBM machines" LANGUAGES CXX)
 
 option(XFERBENCH_TESTS "Build the tests" OFF)
 option(XFERBENCH_UNITY "Compile many files as one unit, which parses the large headers once" ON)
