@@ -62,7 +62,10 @@ def set_line_axes(axes: Any, chart: LineChart) -> None:
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
         axes.yaxis.set_minor_locator(NullLocator())
     else:
-        axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
+        # A wild band runs off the top, and leaves the curves readable. A small chart's legend needs room.
+        highest = max(y for line in chart.lines for part in (line, line.secondary) if part for y in part.y)
+        top = min(axes.get_ylim()[1], 1.6 * max(highest, chart.level[0] if chart.level else 0) or math.inf)
+        axes.set_ylim(0, top * (1.25 if chart.is_small else 1.05))
     axes.grid()
 
 
@@ -72,6 +75,10 @@ def draw_line(axes: Any, line: Line, shade: float, hollow: Sequence[int] = (), *
     if any(line.band):
         low, high = zip(*(ends or (math.nan, math.nan) for ends in line.band))
         axes.fill_between(line.x, low, high, color=colour, alpha=shade, linewidth=0)
+        # A band needs two neighbours, so a lone interval gets a bar.
+        for x, before, ends, after in zip(line.x, [None, *line.band], line.band, [*line.band[1:], None]):
+            if ends and not before and not after:
+                axes.vlines(x, *ends, color=colour, alpha=2 * shade, linewidth=4)
     if hollow:
         x, y = zip(*((line.x[index], line.y[index]) for index in hollow))
         axes.scatter(x, y, style["markersize"] ** 2, "white", style["marker"], edgecolors=colour, zorder=3)

@@ -52,6 +52,21 @@ def test_bandwidth_by_size_has_a_line_and_a_band_for_each_block_count():
     assert axes.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(1024 * 1.04)
 
 
+def test_a_wild_interval_does_not_flatten_the_curve():
+    save("a.json", [point(8, 10, interval=[2, 170]), point(16, 20, interval=around(20))])
+    assert 20 < axes_of("a").get_ylim()[1] < 40
+
+
+def test_a_ratio_shows_a_lone_interval_and_counts_the_points_that_have_none():
+    ratios = [{"size_bytes": size, "ratio": 2, "interval": None} for size in (8, 16, 32)]
+    ratios[1]["interval"] = [0.5, 3]
+    against = {"kernel": "mine", "against": "memcpy", "work": "put", "points": ratios}
+    save("a.json", [point(8, 10), point(16, 10)], kernel_ratios=[against])
+    (bar,) = axes_of("ratio").collections[-1].get_segments()
+    assert bar.tolist() == [[16, 0.5], [16, 3]]
+    assert "interval at 2 points" in charts()["ratio mine against memcpy"].subtitle
+
+
 def test_many_block_counts_get_a_colour_scale_and_hot_runs_their_caches():
     save("a.json", scaling_sweep(cache="hot"))
     axes = axes_of("a")
