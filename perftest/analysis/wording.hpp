@@ -17,6 +17,11 @@ std::string format_margin(const Figure& figure);
 // "22.4 GB/s ±1.2%".
 std::string format_estimate(const Figure& figure, std::string_view unit);
 
+// So uncertain that a survey's first page withholds it.
+inline bool is_too_noisy(const Figure& figure) {
+  return figure.margin().value_or(0) > 0.5;
+}
+
 // "-12% (-15% to -9%)", for a ratio of 0.88.
 std::string format_change(const Figure& ratio);
 

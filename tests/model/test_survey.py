@@ -153,3 +153,9 @@ def test_a_problem_stops_neither_the_report_nor_the_comparison_and_outlasts_a_re
     for page in (printed, Path("output/performance_report.md").read_text()):
         assert re.search("FAIL: the link from socket 1 to socket 0", page)
     assert json.loads(modelled("skylake", *words, "--resume", "--json", **fault).stdout)["result"] == "fail"
+
+
+def test_the_first_page_gives_no_figure_that_is_uncertain_by_half():
+    page = modelled("skylake", "survey", noise=1).stdout
+    assert "direct too noisy" in " ".join(page.split())
+    assert not [margin for margin in re.findall(r"±([\d.]+)%", page) if float(margin) > 50]

@@ -69,15 +69,14 @@ std::vector<LatencyRow> latency_rows(const SurveyFigures& figures, const Machine
     if (const auto idle = curve.idle()) rows.push_back({fmt::format("{}, idle", kind_text(kind)), *idle});
     if (const LoadStep& last = curve.steps.back(); last.percent == 100)
       rows.push_back(
-          {fmt::format("{}, beside {} GB/s", kind_text(kind), format_figure(last.gb_per_s)), last.latency});
+          {fmt::format("{}, under {} GB/s of traffic", kind_text(kind), format_figure(last.gb_per_s)),
+           last.latency});
   }
   return rows;
 }
 
 Table::Cell cell_or_noisy(const std::optional<Figure>& figure) {
-  constexpr double widest_margin = 0.5;
-  return figure && figure->margin().value_or(0) > widest_margin ? Table::Cell("too noisy")
-                                                                : Table::Cell(figure);
+  return figure && is_too_noisy(*figure) ? Table::Cell("too noisy") : Table::Cell(figure);
 }
 
 Table checks_table(const SurveyVerdict& verdict) {

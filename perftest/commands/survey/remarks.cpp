@@ -14,7 +14,7 @@ namespace xferbench {
 namespace {
 
 std::string fan_out_remark(const RecordedPoint* point) {
-  if (point == nullptr) return "";
+  if (point == nullptr || is_too_noisy(point->figure)) return "";
   const RecordedFlow& slowest = point->flows.at(point->count("slowest_flow") - 1);
   const Figure slowdown = figure_at(slowest, "slowdown").value_or(Figure{});
   return fmt::format(
@@ -31,10 +31,12 @@ std::string engines_text(const SurveyFigures& figures) {
   std::vector<std::string> costs;
   costs.reserve(figures.engines.size());
   for (const auto& [name, cost] : figures.engines)
-    costs.push_back(fmt::format("{} by {}", format_estimate(cost, "ns"), name));
-  return costs.empty() ? ""
-                       : fmt::format("One completed put of 8 B, between lines that are cached, takes {}.",
-                                     join(costs, ", "));
+    costs.push_back(
+        fmt::format("{} {}", name, is_too_noisy(cost) ? "too noisy" : format_estimate(cost, "ns")));
+  return costs.empty()
+             ? ""
+             : fmt::format("One completed put of 8 B, with its data in the caches, by each --engine: {}.",
+                           join(costs, ", "));
 }
 
 }  // namespace
@@ -43,7 +45,8 @@ std::vector<std::string> survey_remarks(const SurveyFigures& figures, const Mach
   std::vector<std::string> remarks;
   for (const MemoryFigures& memory : figures.memories) {
     if (memory.copy_by_cores.size() < 2) continue;
-    if (const Saturation found = saturation_of(memory.copy_by_cores); found.is_rising || found.enough.surely)
+    const Saturation found = saturation_of(memory.copy_by_cores);
+    if (!is_too_noisy(found.peak) && (found.is_rising || found.enough.surely))
       remarks.push_back(fmt::format("A copy within one {} node {}.", kind_text(memory.kind),
                                     found.text("core", "GB/s", "")));
   }
