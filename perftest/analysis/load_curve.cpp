@@ -164,8 +164,8 @@ std::string knee_finding(const LoadCurve& curve) {
                        format_figure(knee->range.low), format_figure(knee->range.high));
   if (!stays_under_double(curve)) return "Too noisy to tell whether traffic doubles the latency.";
   if (!still_rises(curve)) return "This much traffic does not double the latency.";
-  return fmt::format("{} cannot saturate this memory, so its latency does not climb.",
-                     count_of(curve.loaders, "loading core"));
+  return fmt::format("The traffic of {} cannot saturate this memory, so its latency does not climb.",
+                     count_of(curve.loaders, "core"));
 }
 
 Json curves_json(const std::vector<LoadCurve>& curves, const Machine& machine) {

@@ -22,7 +22,7 @@ namespace {
 
 std::string machine_line(const Cluster& cluster) {
   const Machine& machine = cluster.hosts.front().machine;
-  std::string line = fmt::format("{}; {} on {}; memory nodes {}", machine.cpu_model,
+  std::string line = fmt::format("{}; {} on {}; memory on node {}", machine.cpu_model,
                                  count_of(machine.cores_of(machine.cpu_ids()).size(), "core"),
                                  count_of(machine.cpu_nodes().size(), "CPU node"), machine.describe_memory());
   if (cluster.hosts.size() > 1) line += fmt::format("; the first of {} hosts", cluster.hosts.size());
@@ -118,9 +118,9 @@ std::string header_text(std::string_view kind, const Plan& plan, const Header& h
   if (const auto& found = plan.cluster.one_sided) {
     table.add_row(
         {"MPI",
-         fmt::format("windows by {}{}",
+         fmt::format("its one-sided transfers use {}{}",
                      found->component.empty() ? "a component that it does not name"
-                                              : "its component " + found->component,
+                                              : "the component " + found->component,
                      found->transport.empty() ? "" : ", over " + found->transport + " between hosts")});
   }
   for (const auto& [name, text] : header.facts) table.add_row({name, text});

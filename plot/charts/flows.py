@@ -13,11 +13,19 @@ from plot.wording import count_of, figure_text, intervals_text, joined, margin_t
 MOST_FLOWS = 16
 
 
+def nodes_text(flow: Flow) -> str:
+    if flow.dst_node == "none":
+        return f"reading node {flow.src_node}"
+    if flow.src_node == "none":
+        return f"writing node {flow.dst_node}"
+    return f"node {flow.src_node} to {flow.dst_node}"
+
+
 def slowest_flows(point: Point) -> list[tuple[str, Flow]]:
     """With their labels. A few keep their order."""
     labelled = [
         (
-            f"{number}: {' to '.join(dict.fromkeys([flow.sender, flow.receiver]))}, node {flow.src_node} to {flow.dst_node}",
+            f"{number}: {' to '.join(dict.fromkeys([flow.sender, flow.receiver]))}, {nodes_text(flow)}",
             flow,
         )
         for number, flow in enumerate(point.flows, 1)

@@ -98,7 +98,7 @@ def flow_rows(point: Point) -> list[dict[str, str]]:
         "Turn": str(point.turn or ""),
         "Size": size_text(point.size_bytes),
         "Blocks": str(point.blocks),
-        "Flow": f"all {len(point.flows)}",
+        "Flow": "total",
         "GB/s": figure_text(point.value),
         "95%": margin_text(point.value, point.interval),
         "Alone": "",
@@ -139,7 +139,9 @@ def probe_row(series: Series, point: Point, probe: Probe) -> dict[str, str]:
 
 def points_table(series: Series) -> Table:
     if series.kind == "latency":
-        return filled_table([probe_row(series, point, probe) for point, probe in probed(series)])
+        by_route = grouped(probed(series), lambda pair: (route_text(series, pair[1]), pair[1].mix))
+        in_order = (sorted(same, key=lambda pair: pair[1].load_percent) for same in by_route.values())
+        return filled_table([probe_row(series, point, probe) for same in in_order for point, probe in same])
     if series.kind == "distribute":
         return filled_table([ranking_row(entry) for entries in rankings(series) for entry in entries])
     if series.kind == "flows":

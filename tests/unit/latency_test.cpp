@@ -134,7 +134,7 @@ TEST(Latency, AKneeIsNamedOnlyWhereIntervalsShowIt) {
   EXPECT_TRUE(knee.range.low <= 50 && knee.range.high >= 50 && knee.range.high - knee.range.low < 12);
   EXPECT_THAT(findings_on({saturated}), AllOf(HasSubstr("doubled at 49.9 GB/s"), HasSubstr("the memory")));
   EXPECT_THAT(findings_on({scripted_curve(0, 100, 200, 70)}),
-              AllOf(HasSubstr("7 loading cores cannot saturate"), HasSubstr("the cores are the limit")));
+              AllOf(HasSubstr("7 cores cannot saturate"), HasSubstr("the cores are the limit")));
   LoadCurve level = scripted_curve(0, 100, 200, 70);
   level.core_read_gb_per_s = Figure{30};
   EXPECT_THAT(findings_on({level}), AllOf(HasSubstr("unknown"), Not(HasSubstr("cannot saturate"))));

@@ -40,10 +40,11 @@ std::vector<Check> check_limits(const Json& limits, const Json& summary) {
     Check& check =
         checks.emplace_back(Check{"Limit", fmt::format("{} is {:.4g}, and must be {}", key, value, asked)});
     if (is_least ? value < bound : value > bound)
-      check.problems.push_back({"limit",
-                                check.message,
-                                "mend the other problems first, and then follow the advice",
-                                {{"key", key}}});
+      check.problems.push_back(
+          {"limit",
+           check.message,
+           "mend any other problem, and follow any advice; `xferbench doctor` checks the settings",
+           {{"key", key}}});
   }
   return checks;
 }

@@ -75,7 +75,7 @@ void add_ratios(const Curve& own, const Curve& other, std::uint64_t blocks, Conc
   const std::string more = other.setting.substr(variant_text(*other.point).size());
   const std::string work = fmt::format("{}{}, {}", work_of(own), more, count_of(blocks, "block"));
   const std::string unit(own.point->unit.name);
-  Table table({{"Size"}, {unit}, {"Against"}, {"Times as fast"}, {"", to_the_left}});
+  Table table({{"Size"}, {unit}, {"The other's"}, {"Times as fast"}, {"", to_the_left}});
   Json json{{"kernel", kernel}, {"against", against}, {"work", work}, {"points", Json::array()}};
   for (const SizeRatio& one : ratios) {
     table.add_row({format_size(one.size_bytes), one.own.value, one.other.value, one.ratio, one.verdict()});

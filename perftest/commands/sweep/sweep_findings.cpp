@@ -72,7 +72,8 @@ std::string agreement_finding(const Curves& curves) {
   }
   if (ranges.empty()) return "";
   return fmt::format(
-      "Up to {} points run the same code, so they should agree. They usually differ by {:.0f}%, and at most "
+      "Points that run the same code, such as data types, should agree. Groups of up to {} usually differ by "
+      "{:.0f}%, and at most "
       "by {:.0f}%: that is noise.",
       most_alike, 100 * (median(ranges) - 1), 100 * (quantile(ranges, 1) - 1));
 }

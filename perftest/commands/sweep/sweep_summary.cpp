@@ -34,7 +34,8 @@ std::string range_text(Range range, Format format) {
 std::string crossing_text(const Crossing& crossing, const Waiting& waiting) {
   if (!waiting.transfer_ns.interval) return "too few samples";
   if (!crossing.perhaps) return "above " + format_size(waiting.largest_bytes);
-  if (!crossing.surely) return format_size(*crossing.perhaps) + " or more";
+  if (!crossing.surely)
+    return crossing.perhaps == waiting.size_bytes ? "too noisy" : format_size(*crossing.perhaps) + " or more";
   if (crossing.surely == waiting.size_bytes) return format_size(waiting.size_bytes) + " or less";
   return range_text({*crossing.perhaps, *crossing.surely}, format_size);
 }
