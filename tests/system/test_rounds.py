@@ -123,15 +123,15 @@ def test_repeats_are_drawn_once_with_intervals_over_the_launches():
 
 def test_a_run_says_how_far_it_lies_from_the_one_that_it_replaces():
     words = ["-e", 12, "--kernel", "memcpy", *QUICK]
-    assert "Against the run" not in xferbench(*words).stdout
+    assert "Since" not in xferbench(*words).stdout
     record = read_json("output/put_float_0.json")
     (point,) = record["points"]
     point.update(gb_per_s=1e9, samples_gb_per_s=[1e9] * 3, samples_reference_gb_per_s=[1e9] * 3)
     Path("output/put_float_0.json").write_text(json.dumps(record))
     last = xferbench(*words).stdout.splitlines()[-1]
-    assert last.startswith("Against the run")
+    assert last.startswith("Since")
     assert last.endswith("this point is 100% slower. By the reference copy, the machine is 100% slower.")
-    assert "Against the run" not in xferbench(*words, "--kernel", "scalar").stdout
+    assert "Since" not in xferbench(*words, "--kernel", "scalar").stdout
 
 
 def test_a_missed_start_that_fills_the_arena_is_sampled_again():
