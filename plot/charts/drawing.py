@@ -80,8 +80,8 @@ def draw_line(axes: Any, line: Line, shade: float, hollow: Sequence[int] = (), *
             if ends and not before and not after:
                 axes.vlines(x, *ends, color=colour, alpha=2 * shade, linewidth=4)
     if hollow:
-        x, y = zip(*((line.x[index], line.y[index]) for index in hollow))
-        axes.scatter(x, y, style["markersize"] ** 2, "white", style["marker"], edgecolors=colour, zorder=3)
+        xs, ys = zip(*((line.x[index], line.y[index]) for index in hollow))
+        axes.scatter(xs, ys, style["markersize"] ** 2, "white", style["marker"], edgecolors=colour, zorder=3)
     return drawn
 
 
