@@ -7,7 +7,7 @@ import statistics
 import tempfile
 from functools import partial
 
-from paired import XFERBENCH, Ratio, build, gb_per_s, output_of, report, take_turns, timed_launch
+from paired import XFERBENCH, Ratio, build, gb_per_s, output_of, report, require, take_turns, timed_launch
 
 from kernels import install_rivals, likwid, likwid_kernels
 
@@ -59,6 +59,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     install_rivals()
+    require("have lstopo-no-graphics|hwloc-nox|hwloc|libhwloc")
     build()
     against_sweep(3 * options.rounds)  # 3% is small against the scatter of launches
     against_likwid(options.rounds)

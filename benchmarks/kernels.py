@@ -6,21 +6,18 @@ import os
 import random
 import re
 import statistics
-import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from paired import ROOT, Ratio, build, gb_per_s, measure, output_of, report, take_turns
+from paired import Ratio, build, gb_per_s, measure, output_of, report, require, take_turns
 
 Rival = Callable[[int, int], float]  # GB/s of payload, for a size and a number of cores
 
 
 def install_rivals() -> None:
-    needs = ["have likwid-bench|likwid|likwid|likwid", "have ucx_perftest|ucx-utils|ucx|ucx"]
-    script = 'source "$0" && require "$@"'
-    subprocess.run(["bash", "-c", script, str(ROOT / "utils/dependencies.sh"), *needs], check=True)
+    require("have likwid-bench|likwid|likwid|likwid", "have ucx_perftest|ucx-utils|ucx|ucx")
 
 
 def iterations(size: int) -> int:

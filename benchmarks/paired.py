@@ -20,6 +20,12 @@ RUN = str(ROOT / "run.sh")
 XFERBENCH = str(ROOT / "build" / "bin" / "xferbench")
 
 
+def require(*needs: str) -> None:
+    """Installs what is missing. The entries are those of utils/dependencies.sh."""
+    script = 'source "$0" && require "$@"'
+    subprocess.run(["bash", "-c", script, str(ROOT / "utils/dependencies.sh"), *needs], check=True)
+
+
 def build() -> None:
     subprocess.run([RUN, "--version"], check=True, stdout=subprocess.DEVNULL)
 
