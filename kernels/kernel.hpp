@@ -156,7 +156,7 @@ Loops loops_around(CopyRoutine routine);
 
 // The fixed loops that are timed beside a point. Ratios to different versions of them cannot be compared.
 inline constexpr int reference_version = 1;
-enum class Storing : std::uint8_t { plain, streaming, string };
+enum class Storing : std::uint8_t { plain, streaming, string, four_streams };
 // `string` is `rep movsb`, and available only on x86.
 const Kernel& reference_kernel(Storing storing);
 

@@ -73,6 +73,29 @@ void copy_reference(const Transfers& asked) {
   }
 }
 
+// On a busy machine, four prefetched streams lose much less of their speed than one.
+void copy_in_four_streams(const Transfers& asked) {
+  constexpr std::size_t streams = 4;
+  constexpr std::size_t lead_bytes = 512;
+  const Transfers transfers = asked;
+  const auto addresses = reinterpret_cast<std::uintptr_t>(transfers.destination) | transfers.stride_bytes;
+  if (addresses % 16 != 0) return copy_reference<false>(transfers);
+  const std::size_t part = transfers.size_bytes / streams / reference_line_bytes * reference_line_bytes;
+  for (std::uint64_t index = 0; index < transfers.count; ++index) {
+    std::byte* to = transfers.destination + index * transfers.stride_bytes;
+    const std::byte* from = transfers.source + index * transfers.stride_bytes;
+    for (std::size_t first = 0; first < part; first += reference_line_bytes) {
+      for (std::size_t at = first; at < streams * part; at += part) {
+        __builtin_prefetch(from + at + lead_bytes);
+        copy_line<true>(to + at, from + at);
+      }
+    }
+    by_words(
+        streams * part, transfers.size_bytes, [&](std::size_t at) { word_at(to + at) = word_at(from + at); },
+        [&](std::size_t at) { byte_at(to + at) = byte_at(from + at); });
+  }
+}
+
 #if defined(__x86_64__)
 void copy_as_string(const Transfers& asked) {
   const Transfers transfers = asked;
@@ -118,7 +141,10 @@ const Kernel& reference_kernel(Storing storing) {
   static constexpr Kernel by_storing[]{
       {"reference", "", {copy_reference<false>, write_reference, read_reference}},
       {.name = "reference_nt", .loops = {copy_reference<true>}, .bypasses_caches = streaming_bypasses_caches},
-      {"reference_string", "", {copy_as_string}}};
+      {"reference_string", "", {copy_as_string}},
+      {.name = "reference_x4",
+       .loops = {copy_in_four_streams},
+       .bypasses_caches = streaming_bypasses_caches}};
   return by_storing[static_cast<std::size_t>(storing)];
 }
 

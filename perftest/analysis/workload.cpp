@@ -105,7 +105,14 @@ ReferenceRate reference_of(const RecordedPoint& point, std::string_view name) {
   if (reference == nullptr) return {};
   ReferenceRate rate{reference->value, first_filled({point.text("reference_version"), "1"})};
   // More of the noise cancels in the rounds' ratios than in the ratio of two medians.
-  const std::vector<Draw> ratios = ratios_by_round(point.figure.samples, reference->samples);
+  std::vector<Draw> ratios = ratios_by_round(point.figure.samples, reference->samples);
+  // `auto` takes one stream or four, whichever the machine favours just then, so only the faster follows it.
+  if (const Sampled* one_stream = point.find_secondary("reference"); one_stream && name == "reference_x4") {
+    for (const Draw& other : ratios_by_round(point.figure.samples, one_stream->samples)) {
+      const auto same = std::ranges::find(ratios, other.round, &Draw::round);
+      if (same != ratios.end()) same->value = std::min(same->value, other.value);
+    }
+  }
   if (!ratios.empty())
     rate.gb_per_s = median(values_of(point.figure.samples)) / trimmed_mean(values_of(ratios));
   return rate;

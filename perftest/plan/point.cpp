@@ -89,6 +89,9 @@ std::vector<Point> secondaries_of(const Point& point) {
   if (point.kind != PointKind::transfer || !traits.copies || point.size_bytes < kib ||
       !point.placement->step.empty())
     return found;
+  if (is_cold && point.size_bytes >= smallest_interleaved_bytes && point.runs_kernels() &&
+      (point.kernel == nullptr || point.kernel->bypasses_caches))
+    add_reference(Secondary::reference_x4, Storing::four_streams);
   if (is_cold) add_reference(Secondary::reference_plain, Storing::plain);
   add_reference(Secondary::reference_string, Storing::string);
   if (!is_cold && point.size_bytes >= mib) add_reference(Secondary::reference_streaming, Storing::streaming);

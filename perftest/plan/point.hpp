@@ -38,21 +38,22 @@ inline constexpr auto names_of<PointKind> = std::to_array<std::string_view>({"tr
 // A secondary point is measured in the rounds of another, to give it one more figure.
 enum class Secondary : std::uint8_t {
   none,
-  single,     // each transfer is complete before the next
-  packed,     // strided runs are packed, moved in one piece, and unpacked
-  reference,  // a fixed kernel on the mapped heap, whatever the engine
-  direct,     // a relay's direct route, on all the cores of its PE
-  read,       // a chase's working set is read instead
-  alone,      // some of the flows, without the others
+  single,        // each transfer is complete before the next
+  packed,        // strided runs are packed, moved in one piece, and unpacked
+  reference,     // a fixed kernel on the mapped heap, whatever the engine
+  direct,        // a relay's direct route, on all the cores of its PE
+  read,          // a chase's working set is read instead
+  alone,         // some of the flows, without the others
+  reference_x4,  // the cold reference in four streams
   // Further references, which store in other ways than the first.
   reference_plain,
   reference_streaming,
   reference_string,
 };
 template <>
-inline constexpr auto names_of<Secondary> =
-    std::to_array<std::string_view>({"none", "single", "packed", "reference", "direct", "read", "alone",
-                                     "reference_plain", "reference_streaming", "reference_string"});
+inline constexpr auto names_of<Secondary> = std::to_array<std::string_view>(
+    {"none", "single", "packed", "reference", "direct", "read", "alone", "reference_x4", "reference_plain",
+     "reference_streaming", "reference_string"});
 
 // A placement's flows, with one value of every axis.
 struct Point {
@@ -95,7 +96,7 @@ struct Point {
   [[nodiscard]] bool is_latency() const { return metric == Metric::latency; }
   [[nodiscard]] bool is_further_reference() const { return secondary >= Secondary::reference_plain; }
   [[nodiscard]] bool is_reference() const {
-    return secondary == Secondary::reference || is_further_reference();
+    return secondary == Secondary::reference || secondary >= Secondary::reference_x4;
   }
   // Whether transfers are what it measures.
   [[nodiscard]] bool is_of_transfers() const { return kind <= PointKind::flows; }
@@ -158,8 +159,8 @@ struct Point {
 // They run the point's kernel, but for a reference. Those that run `alone` come first, in the scheme's order.
 std::vector<Point> secondaries_of(const Point& point);
 
-// A cold copy that passes the caches by is followed well by the first reference, and the others would have to
-// fill the caches first.
+// A cold copy that passes the caches by is followed well by the references that do so too. The others would
+// have to fill the caches first.
 inline bool needs_further_references(const Point& point, const Kernel* used) {
   return point.cache == CacheMode::hot || used == nullptr || !used->bypasses_caches;
 }

@@ -66,7 +66,8 @@ void enter_secondaries(const Point& point, const SampleLog& log, RecordedPoint& 
     sampled.value = median(values_of(sampled.samples));
     const std::string name(name_of(secondary.secondary));
     if (secondary.secondary != Secondary::alone) {
-      if (!secondary.is_further_reference()) roles.add(FieldRole::figure, keys_of_secondary(name).value);
+      if (secondary.secondary < Secondary::reference_x4)
+        roles.add(FieldRole::figure, keys_of_secondary(name).value);
       recorded.secondary[name] = std::move(sampled);
       continue;
     }

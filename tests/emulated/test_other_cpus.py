@@ -9,7 +9,7 @@ from disassembly import assert_holds_its_instructions
 from harness import BUILD, ROOT, XFERBENCH, assert_refused, run
 
 CROSS = BUILD / "aarch64"
-REFERENCES = {"reference", "reference_nt"}
+REFERENCES = {"reference", "reference_nt", "reference_x4"}
 WITHOUT_AVX = ["qemu-x86_64", "-cpu", "Nehalem"]
 
 

@@ -421,3 +421,27 @@ def test_a_point_is_judged_against_the_reference_that_followed_it_best_in_the_ba
     assert (judged["reference"], judged["change"]) == ("reference_string", pytest.approx(-0.1))
     (judged,) = document("compare", "old", "new", "--relative")["points"]
     assert (judged["reference"], judged["verdict"]) == ("reference", "inconclusive")
+
+
+def test_a_kernel_that_changes_its_streams_is_judged_against_the_faster_reference():
+    def record_side(folder, loss):
+        for index, (one, four) in enumerate(((20, 17), (10, 15), (22, 18), (9, 14), (16, 16))):
+            made = point(4096, max(one, four) * (1 - loss) * (1 + index / 500))
+            for name, speed in (("reference", one), ("reference_x4", four)):
+                made[f"{name}_gb_per_s"] = speed
+                made[f"samples_{name}_gb_per_s"] = point(4096, speed)["samples_gb_per_s"]
+            save(f"{folder}/run-{index}/put_float_0.json", [made], launch=f"{folder}{index}")
+
+    record_side("base", 0)
+    record_side("new", 0.1)
+    (judged,) = document("compare", "base", "new", "--relative", status=1)["points"]
+    assert (judged["reference"], judged["change"]) == ("reference_x4", pytest.approx(-0.1))
+
+
+def test_four_streams_are_timed_only_where_the_kernel_may_pass_the_caches_by():
+    words = ["-b", "1", "-e", "11,12", "--cache", "hot,cold", "--kernel", "auto,memcpy"]
+    points = document(*words, *QUICK)["points"]
+    timed = [
+        (one["kernel"], one["cache"], one["size_bytes"]) for one in points if "reference_x4_gb_per_s" in one
+    ]
+    assert timed == [("auto", "cold", 4096)]

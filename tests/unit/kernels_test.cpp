@@ -42,7 +42,7 @@ class Guarded {
 
 std::vector<Kernel> available_kernels() {
   std::vector<Kernel> kernels(builtin_kernels().begin(), builtin_kernels().end());
-  for (const Storing storing : {Storing::plain, Storing::streaming, Storing::string})
+  for (const Storing storing : {Storing::plain, Storing::streaming, Storing::string, Storing::four_streams})
     kernels.push_back(reference_kernel(storing));
   std::erase_if(kernels, [](const Kernel& kernel) { return !kernel.available(); });
   return kernels;
