@@ -8,6 +8,7 @@
 #include <set>
 #include <tuple>
 
+#include "perftest/analysis/wording.hpp"
 #include "perftest/report/origins.hpp"
 #include "utils/lists.hpp"
 #include "utils/statistics.hpp"
