@@ -196,9 +196,8 @@ def test_precision_adds_launches_to_a_baseline_that_is_too_noisy():
 def test_a_gate_that_cannot_tell_measures_on():
     words = ["-b", 1, "-e", 20]
     modelled("skylake", *words, "--repeat", 3, "-o", "base", noise=0.3)
-    verdict = modelled_record("skylake", *words, "--baseline", "base", noise=0.3, core_gb_per_s=13)[
-        "comparison"
-    ]
+    gate = [*words, "--baseline", "base", "--recheck-time", 999]
+    verdict = modelled_record("skylake", *gate, noise=0.3, core_gb_per_s=13)["comparison"]
     assert verdict["verdict"] != "inconclusive" or verdict["points"][0]["launches"] == [3, 13]
     assert verdict["points"][0]["launches"][1] > 1
 

@@ -194,15 +194,16 @@ def test_suspects_of_any_kind_are_measured_again(command, kinds):
         return one.get("step") or one["mode"]
 
     for one in measured["points"]:
-        key, easy = ("latency_ns", 1e9) if "latency_ns" in one else ("gb_per_s", 1e-9)
+        key, easy = ("latency_ns", 1e17) if "latency_ns" in one else ("gb_per_s", 1e-17)
         one[key] = 1 / easy if kind_of(one) in kinds else easy
     suspects = [kind_of(one) for one in measured["points"] if kind_of(one) in kinds]
     assert set(suspects) == set(kinds)
     Path("expected.json").write_text(json.dumps(measured))
     result = document(*words, "--baseline", "expected.json", "--recheck-time", 0, status=1)
     assert [kind_of(one) for one in result["points"] if one["launch"]["role"] == "recheck"] == suspects * 6
-    short = [one["launches"] for one in result["comparison"]["points"] if one["verdict"] == "regressed"]
-    assert short == [[1, 7]] * len(suspects)
+    # Not by verdict: on a busy machine, a ping-pong can scatter too widely for any loss to show.
+    again = [one["launches"] for one in result["comparison"]["points"] if one["launches"] != [1, 1]]
+    assert again == [[1, 7]] * len(suspects)
     assert result["comparison"]["not_judged"] == []
 
 

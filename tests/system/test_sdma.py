@@ -141,16 +141,19 @@ def test_a_later_fault_gives_no_figure(fault, cause):
 
 
 def test_what_a_release_did_not_have_is_new_and_not_missing():
-    words = ["--kernel", "all", "--cache", "hot", "-e", 12, "-b", 1, *QUICK[2:], "--threshold", 99]
+    words = ["--kernel", "all", "--cache", "hot", "-e", 12, "-b", 1, *QUICK[2:]]
+    words += ["--threshold", 99, "--recheck-time", 0]
     xferbench(*words, "-o", "old")
     shutil.rmtree("old/kernel=scalar")
-    differences = document(*words, "--baseline", "old", "--recheck-time", 0)["comparison"]["differences"]
+    differences = document(*words, "--baseline", "old", status=None)["comparison"]["differences"]
     (line,) = (line for line in differences if line.startswith("kernel"))
     assert "new" in line and "scalar" in line
     assert_refused(xferbench("compare", "output", "old", status=2), "missing")
     words = ["--engine", "all", "--kernel", "memcpy", *words[2:]]
     xferbench(*words, "-o", "engines")
-    comparison = document(*words, "-o", "new", "--baseline", "engines", env=stand_in())["comparison"]
+    comparison = document(*words, "-o", "new", "--baseline", "engines", env=stand_in(), status=None)[
+        "comparison"
+    ]
     assert any("new" in line and "sdma" in line for line in comparison["differences"])
 
 

@@ -84,9 +84,9 @@ def test_expect_ends_with_one_line_and_fails_a_node_that_falls_short():
             *QUICK, "--expect", "expected", "--recheck-time", 0, status=status
         ).stdout.splitlines()[-1]
 
-    assert last_line(1e-6, 0).startswith("OK")
-    assert last_line(1e6, 1).startswith("FALLS SHORT")
-    other_cores = last_line(1e-6, 1, blocks=999)
+    assert last_line(1e-9, 0).startswith("OK")
+    assert last_line(1e9, 1).startswith("FALLS SHORT")
+    other_cores = last_line(1e-9, 1, blocks=999)
     assert other_cores.startswith("FALLS SHORT") and "cores" in other_cores
 
 
