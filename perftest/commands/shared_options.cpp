@@ -328,7 +328,7 @@ OptionGroup repeat_options(Request& request) {
         "After measuring, judge against the launches in DIR, and measure suspects again.",
         [&](const Values& values) { request.baseline = parse_path(values[0]); }},
        {"--recheck-time", "SECONDS",
-        "How long to go on measuring points that are slow or undecided. Default: 20.",
+        "How long to go on measuring points that have changed or are undecided. Default: 20.",
         [&](const Values& values) { request.recheck_seconds = parse_decimal(values[0], 0, 86400); }}});
   return group;
 }

@@ -14,11 +14,11 @@
 namespace xferbench {
 namespace {
 
-// The workloads that are slow so far, or with `undecided` also those that cannot be told, alone or as a
-// series.
-std::vector<std::size_t> suspects_in(const Comparison& comparison, bool undecided) {
+// The workloads that are slow so far, alone or as a series. With time, also those that cannot be told, and
+// gains: one launch with a disturbed reference can show a gain where there is a loss.
+std::vector<std::size_t> suspects_in(const Comparison& comparison, bool has_time) {
   const auto is_wanted = [&](const Judgement& one) {
-    return one.is_suspect || (undecided && one.verdict == Verdict::inconclusive);
+    return one.is_suspect || (has_time && one.verdict != Verdict::unchanged);
   };
   std::set<std::string> whole_series;
   for (const Judgement& one : comparison.judgements) {

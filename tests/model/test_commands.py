@@ -202,6 +202,15 @@ def test_a_gate_that_cannot_tell_measures_on():
     assert verdict["points"][0]["launches"][1] > 1
 
 
+@pytest.mark.parametrize(("speed", "verdict", "launches"), [(10, "unchanged", 1), (12, "improved", 13)])
+def test_a_gain_is_measured_again_too(speed, verdict, launches):
+    words = ["-b", 1, "-e", 20]
+    modelled("skylake", *words, "--repeat", 3, "-o", "base", noise=0.001, core_gb_per_s=10)
+    gate = [*words, "--baseline", "base", "--recheck-time", 999]
+    (point,) = modelled_record("skylake", *gate, noise=0.001, core_gb_per_s=speed)["comparison"]["points"]
+    assert (point["verdict"], point["launches"]) == (verdict, [3, launches])
+
+
 def test_noise_is_told_once_and_marks_only_what_stands_out():
     result = modelled("skylake", "-b", 1, noise=0.3)
     assert (result.stdout + result.stderr).count("noisy") <= 4 and "This run is noisy" in result.stdout

@@ -110,7 +110,7 @@ def test_the_named_files_tell_of_every_host_and_each_host_keeps_its_own_folder()
     Path("rack/good.json").write_text(json.dumps(record))
     Path("j.xml").write_text("green")
     files = ["--junit", "j.xml", "--markdown", "s.md", "--benchmark-json", "b.json"]
-    words = [*QUICK, "--hosts", "localhost", "--expect", "rack", "-o", "rack", *files]
+    words = [*QUICK, "--hosts", "localhost", "--expect", "rack", "--recheck-time", 0, "-o", "rack", *files]
     (answer,) = document(*words, status=1)["hosts"]
     assert Path(answer["folder"]) == Path("rack.new", host).resolve()
     assert read_json(f"rack.new/{host}/survey.json")["summary"] == answer["summary"]

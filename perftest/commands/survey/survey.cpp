@@ -96,7 +96,7 @@ OptionGroup expecting_options(SurveyRequest& request) {
   group.reword("--threshold", "The smallest shortfall that counts. Default: 10%.");
   group.reword(
       "--recheck-time",
-      "How long to go on measuring points that are slow or undecided. Default: 20; with --quick, 1.");
+      "How long to go on measuring points that have changed or are undecided. Default: 20; with --quick, 1.");
   for (Option& option : group.options) {
     if (option.names != "--baseline") continue;
     option.names = "--expect,--baseline";
