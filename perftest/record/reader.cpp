@@ -15,7 +15,7 @@ namespace {
 double positive(const Json& value, std::string_view key) {
   const double number = value.is_number() ? value.get<double>() : 0;
   if (!(number > 1e-30 && number < 1e18))
-    refuse("{} is {}", key, value.is_null() ? "missing" : "not a number above zero");
+    refuse("{} is {}", key, value.is_null() ? "missing" : "not a number between 1e-30 and 1e18");
   return number;
 }
 
