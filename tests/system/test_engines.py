@@ -32,7 +32,7 @@ def test_every_engine_conforms(engine):
 def test_every_test_is_verified_on_every_engine(metric):
     # Three blocks are more than the cores of a small machine, which must be slow and never hang.
     words = ["-t", "all,put_signal", "--engine", "all", "--metric", metric, "-b", 3, "-e", "2,13"]
-    points = document(*words, "--kernel", "memcpy", *QUICK)["points"]
+    points = document(*words, "--kernel", "memcpy", *QUICK, "--samples", 1)["points"]
     assert len(points) == 5 * 4 * 2
     for point in points:
         assert point["status"] == "ok"

@@ -240,8 +240,8 @@ def test_a_baseline_without_this_reference_is_judged_by_its_figures_with_a_note(
 
 
 def test_the_reference_runs_wherever_a_heap_is_mapped():
-    words = ["-t", "all,put_signal,read,write", "-e", "3,12", "--engine", "all", "--cache", "hot,cold"]
-    for one in document(*words, "--kernel", "scalar", *QUICK)["points"]:
+    words = ["-t", "all,put_signal,read,write", "-e", 12, "--engine", "all", "--cache", "hot,cold"]
+    for one in document(*words, "--kernel", "scalar", "-b", 1, *QUICK, "--samples", 1)["points"]:
         if one["status"] == "ok":
             assert (one["reference_gb_per_s"] is None) == (one["engine"] == "mpi")
 

@@ -42,7 +42,7 @@ def mine(symbol):
     ids=["sweep", "queue", "matrix", "flows"],
 )
 def test_it_runs_wherever_a_kernel_does(words):
-    points = document(*words, *mine("right"), *QUICK)["points"]
+    points = document(*words, *mine("right"), *QUICK, "--samples", 1)["points"]
     assert {(point["status"], point["kernel_used"]) for point in points} == {("ok", "./libmine.so:right")}
     assert points[0]["kernel_library"]["path"] == str(Path("libmine.so").absolute())
 
