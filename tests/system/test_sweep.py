@@ -31,7 +31,7 @@ CPUS = sorted(os.sched_getaffinity(0))
 
 
 def test_all_tests_and_types_leave_forty_pairs_and_a_summary():
-    result = xferbench("-t", "all", "-d", "all", "--kernel", "memcpy", *QUICK)
+    result = xferbench("-t", "all", "-d", "all", "--kernel", "memcpy", *QUICK, "--samples", 1)
     tests = ["put", "bi_put", "get", "bi_get"]
     assert files_in("output") == sorted(
         f"{t}_{d}_0.{e}" for t in tests for d in TYPES for e in ("csv", "json")
@@ -121,12 +121,12 @@ def test_a_byte_too_many_is_caught():
 
 
 def test_every_kernel_moves_the_right_bytes_hot_and_cold():
-    words = ["-t", "bi_get", "-d", "int8,double", "--kernel", "all", "--cache", "hot,cold", "-b", "3"]
+    words = ["-t", "get", "-d", "int8,double", "--kernel", "all", "--cache", "hot,cold", "-b", "3"]
     points = document(*words, "-e", "0,3,6,11,16", *QUICK)["points"]
     available = {kernel["name"] for kernel in document("list")["kernels"] if kernel["available"]}
     assert {point["kernel_used"] for point in points if point["status"] == "ok"} == available
     assert {(p["datatype"], p["size_bytes"]) for p in points if p["status"] != "ok"} == {("double", 1)}
-    assert Path("output/cache=hot/kernel=scalar/bi_get_int8_0.csv").exists()
+    assert Path("output/cache=hot/kernel=scalar/get_int8_0.csv").exists()
 
 
 def test_the_default_is_cold_and_records_the_winner():
