@@ -11,6 +11,18 @@
 #include "utils/units.hpp"
 
 namespace xferbench {
+namespace {
+
+// A sample that took twice the usual time has most likely lost its core for a while. The other copy of its
+// round has not, so their ratio tells nothing.
+std::vector<Draw> unstalled(std::vector<Draw> rates) {
+  if (rates.empty()) return rates;
+  std::erase_if(rates,
+                [usual = median(values_of(rates))](const Draw& rate) { return rate.value < usual / 2; });
+  return rates;
+}
+
+}  // namespace
 
 // Texts stand bare in a name, and numbers with their key.
 Workload workload_of(const RecordedPoint& point, const Record& record,
@@ -105,10 +117,11 @@ ReferenceRate reference_of(const RecordedPoint& point, std::string_view name) {
   if (reference == nullptr) return {};
   ReferenceRate rate{reference->value, first_filled({point.text("reference_version"), "1"})};
   // More of the noise cancels in the rounds' ratios than in the ratio of two medians.
-  std::vector<Draw> ratios = ratios_by_round(point.figure.samples, reference->samples);
+  const std::vector<Draw> rates = unstalled(point.figure.samples);
+  std::vector<Draw> ratios = ratios_by_round(rates, unstalled(reference->samples));
   // `auto` takes one stream or four, whichever the machine favours just then, so only the faster follows it.
   if (const Sampled* one_stream = point.find_secondary("reference"); one_stream && name == "reference_x4") {
-    for (const Draw& other : ratios_by_round(point.figure.samples, one_stream->samples)) {
+    for (const Draw& other : ratios_by_round(rates, one_stream->samples)) {
       const auto same = std::ranges::find(ratios, other.round, &Draw::round);
       if (same != ratios.end()) same->value = std::min(same->value, other.value);
     }

@@ -385,6 +385,21 @@ def test_a_kernel_that_changes_its_streams_is_judged_against_the_faster_referenc
     assert (judged["reference"], judged["change"]) == ("reference_x4", pytest.approx(-0.1))
 
 
+@pytest.mark.parametrize("loss", [0.1, 0.7])
+def test_rounds_in_which_a_sample_stalled_do_not_count_in_the_ratio(loss):
+    def record_side(folder, speed, stalls):
+        for index, (of_copy, of_reference) in enumerate(stalls):
+            made = point(4096, speed, reference_gb_per_s=20)
+            made["samples_gb_per_s"] = [speed / 3] * of_copy + [speed] * (9 - of_copy)
+            made["samples_reference_gb_per_s"] = [20] * (9 - of_reference) + [6] * of_reference
+            save(f"{folder}/run-{index}/put_float_0.json", [made], launch=f"{folder}{index}")
+
+    record_side("base", 18, [(0, 0), (4, 0), (3, 0), (4, 1), (0, 3)])
+    record_side("new", 18 * (1 - loss), [(0, 4), (0, 0), (1, 3), (0, 4), (3, 0)])
+    (judged,) = document("compare", "base", "new", "--relative", status=1)["points"]
+    assert judged["change"] == pytest.approx(-loss)
+
+
 def test_four_streams_are_timed_only_where_the_kernel_may_pass_the_caches_by():
     words = ["-b", "1", "-e", "11,12", "--cache", "hot,cold", "--kernel", "auto,memcpy"]
     points = document(*words, *QUICK)["points"]
