@@ -98,6 +98,24 @@ def save(path, points, **options):
     Path(path).write_text(json.dumps(record(points, **options)))
 
 
+def save_launch(folder, index, points, **options):
+    save(f"{folder}/run-{index}/put_float_0.json", points, launch=f"{folder}{index}", **options)
+
+
+def save_launches(
+    folder, launches=5, factor=1.0, make=point, cpu_model="Made-up CPU", sizes=(8, 16, 32), **changes
+):
+    """Only the first size is scaled by `factor`."""
+    for index in range(launches):
+        points = [
+            make(size, size * (factor if size == 8 else 1) * (1 + index / 500), **changes) for size in sizes
+        ]
+        save_launch(folder, index, points, cpu_model=cpu_model)
+
+
+GOOD = json.dumps(record([point(8, 1)]))
+
+
 def judged(size_bytes, new, verdict, series="put", **changes):
     """An entry of a comparison against 10 GB/s. Without a size it is a whole series."""
     place = {"size_bytes": size_bytes, "blocks": 1} if size_bytes else {}
