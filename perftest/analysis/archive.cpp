@@ -24,7 +24,7 @@ struct NamedReading {
 
 namespace {
 
-std::string host_named(const Json& object, const char* key) {
+std::string host_named(const Json& object, Key key) {
   return first_filled({text_at(object, key), "(unnamed)"});
 }
 
@@ -33,33 +33,33 @@ std::optional<NamedReading> reading_of_flow(const RecordedPoint& point, const Co
                                             const RecordedFlow& flow, const Json& machine) {
   if (point.ok() && flow.figure.value == 0) return std::nullopt;
   NamedReading named{
-      .point = {whole}, .host = host_named(flow.fields, "host"), .reading = {.figure = flow.figure.value}};
+      .point = {whole}, .host = host_named(flow.fields, key::host), .reading = {.figure = flow.figure.value}};
   Workload& workload = named.point.workload;
-  if (flow.text("host") == flow.text("peer_host")) {
-    workload.point += fmt::format(", cores={},from={},to={}", flow.text("cpu_node"), flow.text("src_node"),
-                                  flow.text("dst_node"));
-    workload.point_key += identity_of(flow, {"cpu_node", "src_node", "dst_node"});
+  if (flow.text(key::host) == flow.text(key::peer_host)) {
+    workload.point += fmt::format(", cores={},from={},to={}", flow.text(key::cpu_node),
+                                  flow.text(key::src_node), flow.text(key::dst_node));
+    workload.point_key += identity_of(flow, {key::cpu_node, key::src_node, key::dst_node});
     named.point.parts = parts_of(point, flow, workload, machine);
     return named;
   }
-  if (point.text("pattern") != "pairs") return std::nullopt;
+  if (point.text(key::pattern) != "pairs") return std::nullopt;
   workload.point =
       fmt::format("{}, {}", format_size(workload.size_bytes), count_of(workload.blocks, "block"));
-  workload.point_key = identity_of(point, {"size_bytes", "blocks"});
-  named.point.settings.erase("memory_type");
+  workload.point_key = identity_of(point, {key::size_bytes, key::blocks});
+  named.point.settings.erase(key::memory_type);
   named.point.is_link = true;
-  named.peer = host_named(flow.fields, "peer_host");
+  named.peer = host_named(flow.fields, key::peer_host);
   return named;
 }
 
 std::vector<NamedReading> readings_of(const RecordedPoint& point, const Configuration& configuration,
                                       const Json& machine, bool each_flow) {
-  const std::string host = host_named(point.launch->machine, "host");
+  const std::string host = host_named(point.launch->machine, key::host);
   std::vector<NamedReading> readings;
   bool spans_hosts = false;
-  if (each_flow && point.fields.contains("pattern") && point.flows.size() > 1) {
+  if (each_flow && point.fields.contains(key::pattern) && point.flows.size() > 1) {
     for (const RecordedFlow& flow : point.flows) {
-      spans_hosts = spans_hosts || host_named(flow.fields, "host") != host;
+      spans_hosts = spans_hosts || host_named(flow.fields, key::host) != host;
       if (auto named = reading_of_flow(point, configuration, flow, machine))
         readings.push_back(std::move(*named));
     }
@@ -90,21 +90,21 @@ struct ArchiveBuilder::Extract {
 RecordSink ArchiveBuilder::extract(const Record& record) {
   const auto taken = std::make_shared<Extract>(Extract{record.launch->id, record.launch->started});
   const auto describe = [&](const Json& machine) {
-    taken->hosts.try_emplace(host_named(machine, "host"), hardware_of(machine), facts_of(record, machine));
+    taken->hosts.try_emplace(host_named(machine, key::host), hardware_of(machine), facts_of(record, machine));
   };
-  describe(member(record.head, "machine"));
-  for (const Json& machine : member(record.head, "hosts")) describe(machine);
+  describe(member(record.head, key::machine));
+  for (const Json& machine : member(record.head, key::hosts)) describe(machine);
   std::vector<std::string> other_axes = record.fields.axes();
-  std::erase(other_axes, "size_bytes");
+  std::erase(other_axes, key::size_bytes);
   for (const RecordedPoint& point : record.points) {
     if (point.status == Status::skipped || is_stray_recheck(point, record)) continue;
     NamedValues conditions = conditions_of(point);
-    conditions.erase("cpus");  // they differ from point to point
+    conditions.erase(key::cpus);  // they differ from point to point
     for (auto& host : taken->hosts) host.second.second.insert(conditions.begin(), conditions.end());
     const Configuration configuration = configuration_of(point, record);
     std::size_t next = fingerprint(configuration, *point.launch);
     for (NamedReading& named :
-         readings_of(point, configuration, member(record.head, "machine"), each_flow_)) {
+         readings_of(point, configuration, member(record.head, key::machine), each_flow_)) {
       named.key = named.point.key();
       if (each_flow_ && named.point.workload.point_key == configuration.workload.point_key)
         named.point.sweep_key = record.kind + identity_of(point, other_axes);

@@ -22,7 +22,7 @@ Findings drift_findings(const Record& record) {
   constexpr double least_drift = 1.05;
   std::map<std::uint32_t, std::vector<double>> by_period;
   for (const RecordedPoint& point : record.points) {
-    const Sampled* reference = point.find_secondary("reference");
+    const Sampled* reference = point.find_secondary(Secondary::reference);
     if (reference == nullptr || reference->samples.size() < 2 * rounds_together) continue;
     for (const Draw& draw : reference->samples)
       by_period[draw.round / rounds_together].push_back(draw.value / reference->value);

@@ -11,17 +11,17 @@ namespace {
 constexpr std::string_view warning_lead = "warning of ";
 
 void add_warnings(const Json& record, const Json& machine, HostFacts& facts) {
-  const bool has_many_hosts = member(record, "hosts").size() > 1;
-  const std::string own_end = fmt::format(" (on {})", text_at(machine, "host"));
-  for (const Json& warning : member(record, "warnings")) {
+  const bool has_many_hosts = member(record, key::hosts).size() > 1;
+  const std::string own_end = fmt::format(" (on {})", text_at(machine, key::host));
+  for (const Json& warning : member(record, key::warnings)) {
     const std::string text = text_of(warning);
     const std::size_t colon = text.find(':');
     if (!has_many_hosts || text.ends_with(own_end))
       facts[fmt::format("{}{}", warning_lead, text.substr(0, colon))] = trim(text.substr(colon + 1));
   }
-  for (const Json& finding : member(record, "doctor")) {
-    if (const Json& severity = member(finding, "severity"); severity == "warning" || severity == "error")
-      facts[fmt::format("{}{}", warning_lead, text_at(finding, "check"))] = text_at(finding, "message");
+  for (const Json& finding : member(record, key::doctor)) {
+    if (const Json& severity = member(finding, key::severity); severity == "warning" || severity == "error")
+      facts[fmt::format("{}{}", warning_lead, text_at(finding, key::check))] = text_at(finding, key::message);
   }
 }
 
@@ -33,23 +33,23 @@ std::string label_fact(const std::string& key) {
 
 HostFacts facts_of(const Record& record, const Json& machine) {
   const Json& software = record.launch->software;
-  const Json& dimms = member(record.head, "memory");
+  const Json& dimms = member(record.head, key::memory);
   double bytes = 0;
-  for (const Json& node : member(machine, "nodes"))
-    bytes += member(node, "bytes").is_number() ? node["bytes"].get<double>() : 0;
+  for (const Json& node : member(machine, key::nodes))
+    bytes += member(node, key::bytes).is_number() ? node[key::bytes].get<double>() : 0;
   HostFacts facts{{"CPU model", model_of(machine)},
-                  {"cores", text_at(machine, "cores")},
-                  {"threads", text_at(machine, "threads")},
-                  {"system", text_at(machine, "os")},
+                  {"cores", text_at(machine, key::cores)},
+                  {"threads", text_at(machine, key::threads)},
+                  {"system", text_at(machine, key::os)},
                   {"memory", bytes > 0 ? fmt::format("{:.0f} GiB", bytes / (1 << 30)) : ""},
-                  {"DIMMs", text_at(dimms, "dimms")},
-                  {"memory channels", text_at(dimms, "channels")},
-                  {"MT/s", text_at(dimms, "mt_per_s")},
-                  {"MPI", text_at(software, "mpi")},
-                  {"compiler", text_at(software, "compiler")},
-                  {"xferbench", text_at(software, "xferbench")},
-                  {"build", text_at(software, "build")},
-                  {"page_bytes", text_at(record.head, "page_bytes")}};
+                  {"DIMMs", text_at(dimms, key::dimms)},
+                  {"memory channels", text_at(dimms, key::channels)},
+                  {"MT/s", text_at(dimms, key::mt_per_s)},
+                  {"MPI", text_at(software, key::mpi)},
+                  {"compiler", text_at(software, key::compiler)},
+                  {"xferbench", text_at(software, key::xferbench)},
+                  {"build", text_at(software, key::build)},
+                  {"page_bytes", text_at(record.head, key::page_bytes)}};
   for (const auto& [key, value] : record.launch->labels) facts[label_fact(key)] = printable(value);
   add_warnings(record.head, machine, facts);
   std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
@@ -58,10 +58,10 @@ HostFacts facts_of(const Record& record, const Json& machine) {
 
 std::string hardware_of(const Json& machine) {
   std::map<std::string, std::size_t> nodes;
-  for (const Json& node : member(machine, "nodes")) ++nodes[text_at(node, "kind")];
+  for (const Json& node : member(machine, key::nodes)) ++nodes[text_at(node, key::kind)];
   std::string text = model_of(machine);
-  if (machine.contains("cores"))
-    text += fmt::format(", {} core{}", text_at(machine, "cores"), machine["cores"] == 1 ? "" : "s");
+  if (machine.contains(key::cores))
+    text += fmt::format(", {} core{}", text_at(machine, key::cores), machine[key::cores] == 1 ? "" : "s");
   for (const auto& [kind, count] : nodes) text += ", " + count_of(count, kind + " node");
   return text;
 }

@@ -13,7 +13,7 @@ namespace xferbench {
 namespace {
 
 bool is_test(const RecordedPoint& point, std::string_view test) {
-  return point.text("test") == test;
+  return point.text(key::test) == test;
 }
 
 const RecordedFlow& slowest_flow(const RecordedPoint& point) {
@@ -45,13 +45,13 @@ Json total_rate(const RecordedPoint& point) {
 
 Json rate_across_sockets(const RecordedPoint& point) {
   if (!is_test(point, "flows")) return {};
-  return sum_of_flows(point, [](const RecordedFlow& flow) { return flow.at("crosses_sockets") == true; });
+  return sum_of_flows(point, [](const RecordedFlow& flow) { return flow.at(key::crosses_sockets) == true; });
 }
 
 Json rate_between_hosts(const RecordedPoint& point) {
   if (!is_test(point, "flows")) return {};
   return sum_of_flows(point, [](const RecordedFlow& flow) {
-    return host_of_end(flow, "from_pe") != host_of_end(flow, "to_pe");
+    return host_of_end(flow, key::from_pe) != host_of_end(flow, key::to_pe);
   });
 }
 
@@ -64,35 +64,35 @@ Json node_totals(const RecordedPoint& point) {
   std::map<std::pair<std::string, int>, std::pair<double, double>> by_node;
   for (const RecordedFlow& flow : point.flows) {
     if (const auto node = flow.source_node())
-      by_node[{host_of_end(flow, "from_pe"), *node}].first += flow.figure.value;
+      by_node[{host_of_end(flow, key::from_pe), *node}].first += flow.figure.value;
     if (const auto node = flow.destination_node())
-      by_node[{host_of_end(flow, "to_pe"), *node}].second += flow.figure.value;
+      by_node[{host_of_end(flow, key::to_pe), *node}].second += flow.figure.value;
   }
   Json totals = Json::array();
   for (const auto& [node, rates] : by_node)
-    totals.push_back({{"host", node.first},
-                      {"node", node.second},
-                      {"read_gb_per_s", rates.first},
-                      {"written_gb_per_s", rates.second}});
+    totals.push_back({{key::host, node.first},
+                      {key::node, node.second},
+                      {key::read_gb_per_s, rates.first},
+                      {key::written_gb_per_s, rates.second}});
   return totals;
 }
 
 Json traffic_rate(const RecordedPoint& point) {
-  if (point.text("mode") != name_of(PointKind::load)) return {};
+  if (point.text(key::mode) != name_of(PointKind::load)) return {};
   return sum_of_flows(point, [&](const RecordedFlow& flow) { return &flow != point.flows.data(); });
 }
 
 Json delivered_rate(const RecordedPoint& point) {
   if (!is_test(point, "distribute")) return {};
   return static_cast<double>(point.size_bytes()) *
-         static_cast<double>(point.count("passes") * point.flows.size()) / point.figure.value / gb;
+         static_cast<double>(point.count(key::passes) * point.flows.size()) / point.figure.value / gb;
 }
 
 Json longest_waiting(const RecordedPoint& point) {
   if (!is_test(point, "distribute")) return {};
   double seconds = 0;
   for (const RecordedFlow& flow : point.flows)
-    seconds = std::max(seconds, flow.number("waiting_seconds").value_or(0));
+    seconds = std::max(seconds, flow.number(key::waiting_seconds).value_or(0));
   return seconds;
 }
 
@@ -115,13 +115,13 @@ void add_intervals(Entry& entry) {
 }
 
 void add_slowdown(RecordedFlow& flow) {
-  const Sampled* alone = flow.find_secondary("alone");
+  const Sampled* alone = flow.find_secondary(Secondary::alone);
   const std::vector<Draw> ratios =
       alone == nullptr ? std::vector<Draw>() : ratios_by_round(alone->samples, flow.figure.samples);
   if (ratios.empty()) return;
   const Figure slowdown = median_of(ratios).around(alone->value / flow.figure.value);
   flow.fields.update(
-      Json{{"slowdown", slowdown.value}, {"slowdown_interval", interval_json(slowdown.interval)}});
+      Json{{key::slowdown, slowdown.value}, {"slowdown_interval", interval_json(slowdown.interval)}});
 }
 
 // A flow's part of a range is cold only because its PE's other flows push its lines out.
@@ -129,11 +129,12 @@ bool has_runaway_flow(const RecordedPoint& point) {
   constexpr double least_multiple = 1.5;
   std::map<int, double> bytes_by_pe;
   for (const RecordedFlow& flow : point.flows)
-    bytes_by_pe[flow.pe()] += flow.number("moved_bytes").value_or(0);
+    bytes_by_pe[flow.pe()] += flow.number(key::moved_bytes).value_or(0);
   return std::any_of(point.flows.begin(), point.flows.end(), [&](const RecordedFlow& flow) {
-    const double times_round = flow.number("moved_bytes").value_or(0) / flow.number("walk_bytes").value_or(1);
+    const double times_round =
+        flow.number(key::moved_bytes).value_or(0) / flow.number(key::walk_bytes).value_or(1);
     return times_round > 1 &&
-           bytes_by_pe[flow.pe()] / times_round < least_multiple * point.number("cache_bytes").value_or(0);
+           bytes_by_pe[flow.pe()] / times_round < least_multiple * point.number(key::cache_bytes).value_or(0);
   });
 }
 
@@ -143,23 +144,23 @@ void add_marks(RecordedPoint& point) {
   };
   mark(is_noisy(point.figure, point.figure.samples), noisy_mark,
        "the figure is uncertain by over 5%; set --precision, or quieten the machine");
-  mark(!point.at("levels").is_null(), two_levels_mark,
+  mark(!point.at(key::levels).is_null(), two_levels_mark,
        "the speed flipped between two levels, and the figure is the more common one");
-  mark(4 * point.count("late_samples") > point.figure.samples.size(), "late",
+  mark(4 * point.count(key::late_samples) > point.figure.samples.size(), "late",
        "cores kept missing the common start, so the figure is too slow; free their CPUs");
   mark(has_runaway_flow(point), small_arena_mark,
        "a flow far outruns the others of its PE, so caches may help it; raise --arena-size");
 
-  const Json& timer = member(point.launch->machine, "timer");
+  const Json& timer = member(point.launch->machine, key::timer);
   if (!timer.is_object()) return;
-  const double hz = timer.value("hz", 1.0);
-  if (const auto p99_ns = point.number("latency_p99_ns")) {
-    const double step_ns = timer.value("step_ticks", 0.0) / hz * 1e9;
+  const double hz = timer.value(key::hz, 1.0);
+  if (const auto p99_ns = point.number(key::latency_p99_ns)) {
+    const double step_ns = timer.value(key::step_ticks, 0.0) / hz * 1e9;
     mark(step_ns > *p99_ns / 10, "coarse",
          fmt::format("the timer moves in steps of {} ns, over a tenth of the p99", format_figure(step_ns)));
-    mark(point.count("timed_transfers") < 100, "few",
+    mark(point.count(key::timed_transfers) < 100, "few",
          "the p99 rests on under 100 transfers; raise --loop-count");
-  } else if (point.count("loop_count") > 0) {
+  } else if (point.count(key::loop_count) > 0) {
     const std::vector<std::uint64_t>& ticks = slowest_flow(point).core_ticks;
     mark(static_cast<double>(*std::max_element(ticks.begin(), ticks.end())) < std::max(10e-6 * hz, 200.0),
          "short", "the timer and the last fence weigh on so short a sample; raise --loop-count, or drop it");
@@ -170,16 +171,16 @@ void add_marks(RecordedPoint& point) {
 
 std::span<const DerivedFigure> derived_figures() {
   static constexpr auto table = std::to_array<DerivedFigure>({
-      {"mops_per_s", operation_rate},
-      {"total_gb_per_s", total_rate},
-      {"across_sockets_gb_per_s", rate_across_sockets},
-      {"between_hosts_gb_per_s", rate_between_hosts},
-      {"slowest_flow", number_of_slowest_flow},
-      {"node_totals", node_totals},
-      {"load_gb_per_s", traffic_rate},
-      {"delivered_gb_per_s", delivered_rate},
-      {"waiting_seconds", longest_waiting},
-      {"slowest_pe", slowest_pe},
+      {key::mops_per_s, operation_rate},
+      {key::total_gb_per_s, total_rate},
+      {key::across_sockets_gb_per_s, rate_across_sockets},
+      {key::between_hosts_gb_per_s, rate_between_hosts},
+      {key::slowest_flow, number_of_slowest_flow},
+      {key::node_totals, node_totals},
+      {key::load_gb_per_s, traffic_rate},
+      {key::delivered_gb_per_s, delivered_rate},
+      {key::waiting_seconds, longest_waiting},
+      {key::slowest_pe, slowest_pe},
   });
   return table;
 }
@@ -197,8 +198,8 @@ void derive_figures(RecordedPoint& point, FieldRoles& roles) {
     if (!value.is_null()) point.fields[figure.key] = std::move(value);
   }
   const std::vector<double> values = values_of(point.figure.samples);
-  point.fields["spread"] = relative_spread(values);
-  if (const auto levels = two_levels(values)) point.fields["levels"] = {levels->low, levels->high};
+  point.fields[key::spread] = relative_spread(values);
+  if (const auto levels = two_levels(values)) point.fields[key::levels] = {levels->low, levels->high};
   add_marks(point);
 }
 
@@ -224,28 +225,29 @@ Record with_standing_out_marks(Record record) {
   return record;
 }
 
-std::optional<Figure> figure_at(const Entry& entry, const std::string& key) {
+std::optional<Figure> figure_at(const Entry& entry, Key key) {
   const std::optional<double> value = entry.number(key);
   if (!value) return std::nullopt;
-  const Json& ends = entry.at(key + "_interval");
+  const std::string interval_key = std::string(key) + "_interval";
+  const Json& ends = entry.at(Key(interval_key));
   const bool has_ends = ends.is_array() && ends.size() == 2 && ends[0].is_number() && ends[1].is_number();
   return Figure{*value, has_ends ? std::optional(Interval{ends[0], ends[1]}) : std::nullopt};
 }
 
-std::optional<Figure> secondary_figure(const Entry& entry, std::string_view name) {
-  const Sampled* found = entry.find_secondary(name);
+std::optional<Figure> secondary_figure(const Entry& entry, Secondary which) {
+  const Sampled* found = entry.find_secondary(which);
   return found == nullptr ? std::nullopt : std::optional<Figure>(*found);
 }
 
 std::string kind_of_node(const Record& record, std::string_view host, int node) {
-  for (const Json& one : member(record.host_json(host), "nodes")) {
-    if (member(one, "id") == node) return text_at(one, "kind");
+  for (const Json& one : member(record.host_json(host), key::nodes)) {
+    if (member(one, key::id) == node) return text_at(one, key::kind);
   }
   return "";
 }
 
-std::string host_of_end(const RecordedFlow& flow, std::string_view end) {
-  return flow.text(flow.id(end).value_or(flow.pe()) == flow.pe() ? "host" : "peer_host");
+std::string host_of_end(const RecordedFlow& flow, Key end) {
+  return flow.text(flow.id(end).value_or(flow.pe()) == flow.pe() ? key::host : key::peer_host);
 }
 
 }  // namespace xferbench

@@ -12,7 +12,7 @@ namespace xferbench {
 // What follows from the samples of one point: its intervals, its further figures and its marks.
 
 struct DerivedFigure {
-  const char* key;
+  Key key;
   Json (*of)(const RecordedPoint& point);  // null where the point has none
   const char* column = nullptr;            // if set, every CSV that has such a point ends with this column
 };
@@ -32,11 +32,11 @@ double noise_limit(const Record& record);
 Record with_standing_out_marks(Record record);
 
 // A figure that is kept as KEY and KEY_interval.
-std::optional<Figure> figure_at(const Entry& entry, const std::string& key);
-std::optional<Figure> secondary_figure(const Entry& entry, std::string_view name);
+std::optional<Figure> figure_at(const Entry& entry, Key key);
+std::optional<Figure> secondary_figure(const Entry& entry, Secondary which);
 
 // The host that holds one end of a flow that runs beside others; `end` is "from_pe" or "to_pe".
-std::string host_of_end(const RecordedFlow& flow, std::string_view end);
+std::string host_of_end(const RecordedFlow& flow, Key end);
 
 // "dram", or nothing for a node that the record lacks.
 std::string kind_of_node(const Record& record, std::string_view host, int node);

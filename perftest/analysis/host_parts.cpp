@@ -8,13 +8,13 @@ namespace {
 // A hot point reuses its buffers, but those may be too large to stay. Unknown caches hold anything.
 bool outgrows_caches(const Entry& point, const Json& machine) {
   double cache_bytes = 0;
-  for (const Json& cache : member(machine, "caches")) {
-    if (member(cache, "bytes").is_number() && member(cache, "count").is_number())
-      cache_bytes += cache["bytes"].get<double>() * cache["count"].get<double>();
+  for (const Json& cache : member(machine, key::caches)) {
+    if (member(cache, key::bytes).is_number() && member(cache, key::count).is_number())
+      cache_bytes += cache[key::bytes].get<double>() * cache[key::count].get<double>();
   }
   const double moved_bytes =
-      static_cast<double>(point.count("size_bytes")) * static_cast<double>(point.count("blocks"));
-  return cache_bytes > 0 && point.number("working_set_bytes").value_or(moved_bytes) > cache_bytes;
+      static_cast<double>(point.count(key::size_bytes)) * static_cast<double>(point.count(key::blocks));
+  return cache_bytes > 0 && point.number(key::working_set_bytes).value_or(moved_bytes) > cache_bytes;
 }
 
 }  // namespace
@@ -25,24 +25,24 @@ std::vector<HostPart> parts_of(const Entry& point, const Entry& flow, const Work
   const std::string quantity = is_latency ? "latency" : "bandwidth";
   std::vector<HostPart> parts{{1, quantity}, {9, workload.series}};
   // A lost channel shows only where the memory is saturated.
-  if (point.text("step").starts_with("all-core")) parts.push_back({8, "all cores at once"});
-  for (const char* key : {"gpu", "src_gpu", "dst_gpu"}) {
+  if (point.text(key::step).starts_with("all-core")) parts.push_back({8, "all cores at once"});
+  for (const Key key : {key::gpu, key::src_gpu, key::dst_gpu}) {
     if (flow.id(key)) append_once(parts, {7, "GPU " + flow.text(key)});
   }
-  const std::string cores = flow.id("gpu") ? "" : flow.text("cpu_node");
+  const std::string cores = flow.id(key::gpu) ? "" : flow.text(key::cpu_node);
   if (!cores.empty()) parts.push_back({6, "the cores of node " + cores});
-  const bool stays_in_caches = (point.text("cache") == "hot" && !outgrows_caches(point, machine)) ||
-                               point.text("mode") == "pairs" || point.text("level").starts_with('L');
+  const bool stays_in_caches = (point.text(key::cache) == "hot" && !outgrows_caches(point, machine)) ||
+                               point.text(key::mode) == "pairs" || point.text(key::level).starts_with('L');
   if (stays_in_caches) {
     parts.push_back({3, "the caches"});
     return parts;
   }
-  if (const std::string kind = point.text("memory_type"); kind == "dram" || kind == "hbm") {
+  if (const std::string kind = point.text(key::memory_type); kind == "dram" || kind == "hbm") {
     const std::string shown = kind == "dram" ? "DRAM" : "HBM";
     parts.insert(parts.end(), {{2, shown}, {3, shown + " " + quantity}});
   }
-  const std::string from = flow.text("src_node");
-  const std::string to = flow.text("dst_node");
+  const std::string from = flow.text(key::src_node);
+  const std::string to = flow.text(key::dst_node);
   for (const std::string& node : {from, to}) {
     if (node.empty()) continue;
     append_once(parts, {4, "node " + node});

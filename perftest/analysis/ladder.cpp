@@ -156,11 +156,11 @@ Findings Ladder::findings() const {
 Ladder ladder_of(const std::vector<RecordedPoint>& points) {
   Ladder ladder;
   for (const RecordedPoint& point : points) {
-    if (!point.ok() || !has_mode(point, PointKind::ladder) || point.at("read_kernel").is_null()) continue;
-    for (const Json& claim : point.at("claimed_caches"))
+    if (!point.ok() || !has_mode(point, PointKind::ladder) || point.at(key::read_kernel).is_null()) continue;
+    for (const Json& claim : point.at(key::claimed_caches))
       ladder.claims.insert(claim.get<std::pair<int, std::uint64_t>>());
-    ladder.cache_bytes = point.count("cache_bytes");
-    ladder.rungs.push_back({point.size_bytes(), point.figure, secondary_figure(point, "read")});
+    ladder.cache_bytes = point.count(key::cache_bytes);
+    ladder.rungs.push_back({point.size_bytes(), point.figure, secondary_figure(point, Secondary::read)});
   }
   return ladder;
 }
@@ -172,7 +172,7 @@ void name_levels(std::vector<RecordedPoint>& points) {
     const auto level = std::find_if(levels.begin(), levels.end(), [&](const Level& one) {
       return one.next_bytes == 0 || point.size_bytes() <= one.last_bytes;
     });
-    point.fields["level"] = level == levels.end() ? "memory" : level->name;
+    point.fields[key::level] = level == levels.end() ? "memory" : level->name;
   }
 }
 
@@ -181,10 +181,10 @@ Json levels_json(const Ladder& ladder) {
   for (const Level& level : ladder.levels()) {
     const std::optional<Figure>& read = level.typical.read_gb_per_s;
     levels.push_back(
-        {{"level", level.name},
-         {"latency_ns", level.typical.latency.value},
-         {"interval", interval_json(level.typical.latency.interval)},
-         {"read_gb_per_s", read ? Json(read->value) : Json()},
+        {{key::level, level.name},
+         {key::latency_ns, level.typical.latency.value},
+         {key::interval, interval_json(level.typical.latency.interval)},
+         {key::read_gb_per_s, read ? Json(read->value) : Json()},
          {"ends_between_bytes", level.next_bytes == 0 ? Json() : Json{level.last_bytes, level.next_bytes}},
          {"claimed_bytes", level.claimed_bytes == 0 ? Json() : Json(level.claimed_bytes)}});
   }

@@ -45,7 +45,7 @@ void name_levels(std::vector<RecordedPoint>& points);
 Json levels_json(const Ladder& ladder);
 
 inline bool has_mode(const RecordedPoint& point, PointKind mode) {
-  return point.text("mode") == name_of(mode);
+  return point.text(key::mode) == name_of(mode);
 }
 
 }  // namespace xferbench

@@ -11,14 +11,14 @@
 namespace xferbench {
 
 Route route_of(const RecordedPoint& point, const RecordedFlow& flow) {
-  return {flow.cpu_node(), point.text("test") == "write" ? std::nullopt : flow.source_node(),
-          point.text("test") == "read" ? std::nullopt : flow.destination_node(),
-          flow.count("last_level_caches")};
+  return {flow.cpu_node(), point.text(key::test) == "write" ? std::nullopt : flow.source_node(),
+          point.text(key::test) == "read" ? std::nullopt : flow.destination_node(),
+          flow.count(key::last_level_caches)};
 }
 
 bool streams_through_memory(const RecordedPoint& point) {
   constexpr std::uint64_t least_bytes = 4096;
-  return point.text("engine") == "direct" && point.text("cache") == "cold" &&
+  return point.text(key::engine) == "direct" && point.text(key::cache) == "cold" &&
          !point.has_mark(small_arena_mark) && !point.has_mark(oversubscribed_mark) &&
          point.size_bytes() >= least_bytes;
 }

@@ -129,11 +129,11 @@ LoadCurve curve_of(const RecordedPoint& point) {
   const RecordedFlow& chase = point.flows.front();
   return {chase.cpu_node(),
           chase.source_node().value_or(0),
-          {point.count("mix_reads"), point.count("mix_writes"), point.text("mix") == "copy"},
+          {point.count(key::mix_reads), point.count(key::mix_writes), point.text(key::mix) == "copy"},
           point.blocks(),
           {},
-          secondary_figure(point, "read"),
-          point.flows.back().count("last_level_caches")};
+          secondary_figure(point, Secondary::read),
+          point.flows.back().count(key::last_level_caches)};
 }
 
 std::vector<LoadCurve> load_curves_of(const Record& record) {
@@ -145,10 +145,10 @@ std::vector<LoadCurve> load_curves_of(const Record& record) {
       return one.cpu_node == own.cpu_node && one.memory_node == own.memory_node && one.mix == own.mix;
     });
     if (curve == curves.end()) curve = curves.insert(curve, own);
-    const double percent = point.number("load_percent").value_or(0);
+    const double percent = point.number(key::load_percent).value_or(0);
     const auto later = std::find_if(curve->steps.begin(), curve->steps.end(),
                                     [&](const LoadStep& step) { return step.percent > percent; });
-    curve->steps.insert(later, {percent, point.number("load_gb_per_s").value_or(0), point.figure});
+    curve->steps.insert(later, {percent, point.number(key::load_gb_per_s).value_or(0), point.figure});
   }
   return curves;
 }
@@ -174,10 +174,10 @@ Json curves_json(const std::vector<LoadCurve>& curves, const Machine& machine) {
     const std::optional<Figure> idle = curve.idle();
     const std::optional<Knee> knee = curve.knee();
     const std::optional<double> lines = curve.lines_in_flight(machine.line_bytes);
-    json.push_back({{"cpu_node", curve.cpu_node},
-                    {"memory_node", curve.memory_node},
-                    {"mix", curve.mix.name()},
-                    {"idle_latency_ns", idle ? Json(idle->value) : Json()},
+    json.push_back({{key::cpu_node, curve.cpu_node},
+                    {key::memory_node, curve.memory_node},
+                    {key::mix, curve.mix.name()},
+                    {key::idle_latency_ns, idle ? Json(idle->value) : Json()},
                     {"most_gb_per_s", curve.busiest().gb_per_s},
                     {"knee_gb_per_s", knee ? Json(knee->gb_per_s) : Json()},
                     {"knee_interval", knee ? interval_json(knee->range) : Json()},

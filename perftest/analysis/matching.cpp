@@ -32,8 +32,8 @@ struct IndexedResults {
   }
 
  private:
-  void note(const char* what, std::string_view value) {
-    if (!value.empty()) circumstances[what].emplace(value);
+  void note(std::string_view what, std::string_view value) {
+    if (!value.empty()) circumstances[std::string(what)].emplace(value);
   }
 
   void add(const Record& record, std::size_t pair) {
@@ -44,20 +44,22 @@ struct IndexedResults {
       launches.push_back(fmt::format("{:09} {}", pair, point.launch->id));
       for (const auto& [key, value] : configurations.emplace_back(configuration_of(point, record)).settings)
         circumstances[key].insert(value);
-      note("the kernel's library (hash)", text_at(point.at("kernel_library"), "hash"));
+      note("the kernel's library (hash)", text_at(point.at(key::kernel_library), key::hash));
       if (std::exchange(noted, point.launch.get()) == point.launch.get()) continue;
       circumstances["CPU model"].insert(model_of(noted->machine));
-      note("host", text_at(noted->machine, "host"));
-      note("system", text_at(noted->machine, "os"));
+      note(key::host, text_at(noted->machine, key::host));
+      note("system", text_at(noted->machine, key::os));
       note("LD_PRELOAD", noted->preloaded());
-      note("MPI", text_at(noted->software, "mpi"));
-      for (const char* key : {"compiler", "xferbench", "build"}) note(key, text_at(noted->software, key));
+      note("MPI", text_at(noted->software, key::mpi));
+      for (const Key key : {key::compiler, key::xferbench, key::build})
+        note(key, text_at(noted->software, key));
     }
-    const Json& one_sided = member(record.head, "one_sided");
-    note("one-sided MPI", trim(text_at(one_sided, "component") + " " + text_at(one_sided, "transport")));
-    note("the OpenSHMEM library (hash)", text_at(member(record.head, "shmem_library"), "hash"));
-    note("page_bytes", text_at(record.head, "page_bytes"));
-    for (const std::string& key : texts_of(member(record.head, "all_of"))) all_of.insert(key);
+    const Json& one_sided = member(record.head, key::one_sided);
+    note("one-sided MPI",
+         trim(text_at(one_sided, key::component) + " " + text_at(one_sided, key::transport)));
+    note("the OpenSHMEM library (hash)", text_at(member(record.head, key::shmem_library), key::hash));
+    note(key::page_bytes, text_at(record.head, key::page_bytes));
+    for (const std::string& key : texts_of(member(record.head, key::all_of))) all_of.insert(key);
   }
 };
 
@@ -100,7 +102,7 @@ std::vector<std::string> differences_between(ValuesByName before, ValuesByName a
   }
   for (const auto& entry : after) before.try_emplace(entry.first);
   // Not every record tells these.
-  for (const char* name : {"build", "page_bytes", "one-sided MPI"}) {
+  for (const std::string& name : std::array<std::string, 3>{key::build, key::page_bytes, "one-sided MPI"}) {
     if (before[name].empty() || after[name].empty()) before.erase(name);
   }
   for (const auto& [name, values] : before) {
@@ -114,12 +116,12 @@ void require_one_cpu(IndexedResults& base, IndexedResults& fresh) {
   const std::set<std::string>& after = fresh.circumstances["CPU model"];
   // One host is taken to have kept its CPU.
   if (before.contains(std::string(unknown_cpu)) || after.contains(std::string(unknown_cpu))) {
-    const std::set<std::string>& hosts = base.circumstances["host"];
-    if (hosts == fresh.circumstances["host"] && hosts.size() <= 1) return;
+    const std::set<std::string>& hosts = base.circumstances[key::host];
+    if (hosts == fresh.circumstances[key::host] && hosts.size() <= 1) return;
     refuse(
         "the CPU model is unknown, and the hosts differ: {} has {}, and {} has {}.\nIf they are of one kind, "
         "pass --allow-other-cpu.",
-        base.name, values_text(hosts), fresh.name, values_text(fresh.circumstances["host"]));
+        base.name, values_text(hosts), fresh.name, values_text(fresh.circumstances[key::host]));
   }
   if (before == after && before.size() == 1) return;
   refuse(
@@ -156,9 +158,10 @@ struct MatchCandidate {
   void add(const RecordedPoint& point, const std::string& launch, bool is_fresh) {
     (is_fresh ? matched.fresh : matched.base)[launch] = point.figure.value;
     reference_versions.insert(reference_of(point).version);
-    for (const auto& [name, sampled] : point.secondary) {
-      if (name.starts_with("reference"))
-        references[name][is_fresh ? 1 : 0][launch] = reference_of(point, name).gb_per_s;
+    for (const auto& [which, sampled] : point.secondary) {
+      if (which == Secondary::reference || which >= Secondary::reference_x4)
+        references[std::string(name_of(which))][is_fresh ? 1 : 0][launch] =
+            reference_of(point, which).gb_per_s;
     }
     // Half the distance between a normal distribution's quartiles is 0.6745 of its standard deviation.
     if (!point.figure.samples.empty())
@@ -190,8 +193,8 @@ std::string options_that_match(const ResultSet& base) {
   for (const Record& record : base.records) {
     for (const RecordedPoint& point : record.points) {
       if (record.kind != "matrix") return "";
-      append_once(tests, point.text("test"));
-      append_once(blocks, point.text("blocks"));
+      append_once(tests, point.text(key::test));
+      append_once(blocks, point.text(key::blocks));
     }
   }
   return fmt::format("\nTo match {}, give matrix `-t {} {} {}`.", base.name, join(tests, ","),

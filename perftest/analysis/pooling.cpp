@@ -44,7 +44,7 @@ RecordedPoint pool_points(std::vector<const RecordedPoint*> launches, FieldRoles
   }
   std::erase_if(pooled.warnings,
                 [](const Warning& one) { return one.mark == noisy_mark || one.mark == two_levels_mark; });
-  pooled.fields.erase("levels");
+  pooled.fields.erase(key::levels);
   derive_figures(pooled, roles);
   return pooled;
 }
@@ -66,7 +66,7 @@ Record pool_launches(const ResultSet& results) {
   }
   // Files come by name, and tests belong in their usual order.
   std::ranges::stable_sort(points, {}, [&](const auto& launches) {
-    return pooled.kind == "sweep" ? test_named(launches.front()->text("test")) : nullptr;
+    return pooled.kind == "sweep" ? test_named(launches.front()->text(key::test)) : nullptr;
   });
   for (const auto& launches : points) pooled.points.push_back(pool_points(launches, pooled.fields));
   for (RecordedPoint& point : pooled.points) point.launch = pooled.launch;

@@ -28,12 +28,14 @@ std::vector<Draw> unstalled(std::vector<Draw> rates) {
 Workload workload_of(const RecordedPoint& point, const Record& record,
                      const std::vector<std::string>& unnamed) {
   const std::uint64_t size = point.size_bytes();
-  const auto named = [&](const std::string& key) {
-    if (key == "size_bytes") return (size & (size - 1)) == 0 ? format_size(size) : fmt::format("{} B", size);
-    if (key == "blocks") return count_of(point.blocks(), "block");
-    if (key == "metric" && point.text(key) != "issue")
+  const auto named = [&](const std::string& name) {
+    const Key key(name);
+    if (key == key::size_bytes)
+      return (size & (size - 1)) == 0 ? format_size(size) : fmt::format("{} B", size);
+    if (key == key::blocks) return count_of(point.blocks(), "block");
+    if (key == key::metric && point.text(key) != "issue")
       return std::string(point.text(key) == "lat" ? "latency" : "");
-    return (point.at(key).is_number() ? key + " " : "") + point.text(key);
+    return (point.at(key).is_number() ? name + " " : "") + point.text(key);
   };
   std::vector<std::string> series_keys = record.fields.of(FieldRole::series);
   std::erase_if(series_keys, [&](const std::string& key) { return contains(unnamed, key); });
@@ -42,7 +44,7 @@ Workload workload_of(const RecordedPoint& point, const Record& record,
   std::vector<std::string> numbers;
   std::vector<std::string> place(point_keys.size());
   for (const std::string& key : series_keys)
-    (point.at(key).is_number() ? numbers : words).push_back(named(key));
+    (point.at(Key(key)).is_number() ? numbers : words).push_back(named(key));
   std::transform(point_keys.begin(), point_keys.end(), place.begin(), named);
   std::erase(words, "");
   std::erase(place, "");
@@ -72,10 +74,11 @@ std::string Configuration::suffix(const std::set<std::string>& names) const {
 Configuration configuration_of(const RecordedPoint& point, const Record& record) {
   Configuration configuration{workload_of(point, record)};
   for (const std::string& key : record.fields.of(FieldRole::setting)) {
-    if (std::string value = point.text(key); !value.empty()) configuration.settings[key] = std::move(value);
+    if (std::string value = point.text(Key(key)); !value.empty())
+      configuration.settings[key] = std::move(value);
   }
-  if (const std::string copier = point.text("copied_by"); !copier.empty())
-    configuration.settings["engine"] += " (" + copier + ")";
+  if (const std::string copier = point.text(key::copied_by); !copier.empty())
+    configuration.settings[key::engine] += " (" + copier + ")";
   return configuration;
 }
 
@@ -93,7 +96,7 @@ std::set<std::string> distinguishing_settings(const std::vector<Configuration>& 
 
 std::size_t fingerprint(const Configuration& configuration, const Launch& launch) {
   return std::hash<std::string>{}(
-      join({configuration.key(), launch.id, launch.started, text_at(launch.machine, "host")}, "\n"));
+      join({configuration.key(), launch.id, launch.started, text_at(launch.machine, key::host)}, "\n"));
 }
 
 NamedValues conditions_of(const RecordedPoint& point) {
@@ -101,26 +104,28 @@ NamedValues conditions_of(const RecordedPoint& point) {
   std::vector<std::string> cpus;
   cpus.reserve(point.flows.size());
   for (const RecordedFlow& flow : point.flows) cpus.push_back(format_ids(flow.cpus));
-  NamedValues conditions{
-      {"pages", point.text("pages")}, {"cpus", join(cpus, ":")}, {"mpi_threads", point.text("mpi_threads")}};
-  if (const Json& is_set = point.at("loop_count_is_set"); !is_set.is_null())
-    conditions["loop_count"] = is_set == true ? point.text("loop_count") : "calibrated";
-  if (const std::uint64_t bytes = point.count("working_set_bytes");
-      bytes > 0 && point.text("cache") == "cold")
+  NamedValues conditions{{key::pages, point.text(key::pages)},
+                         {key::cpus, join(cpus, ":")},
+                         {key::mpi_threads, point.text(key::mpi_threads)}};
+  if (const Json& is_set = point.at(key::loop_count_is_set); !is_set.is_null())
+    conditions[key::loop_count] = is_set == true ? point.text(key::loop_count) : "calibrated";
+  if (const std::uint64_t bytes = point.count(key::working_set_bytes);
+      bytes > 0 && point.text(key::cache) == "cold")
     conditions["arena size (working set)"] = format_size(bytes);
   std::erase_if(conditions, [](const auto& entry) { return entry.second.empty(); });
   return conditions;
 }
 
-ReferenceRate reference_of(const RecordedPoint& point, std::string_view name) {
-  const Sampled* reference = point.find_secondary(name);
+ReferenceRate reference_of(const RecordedPoint& point, Secondary which) {
+  const Sampled* reference = point.find_secondary(which);
   if (reference == nullptr) return {};
-  ReferenceRate rate{reference->value, first_filled({point.text("reference_version"), "1"})};
+  ReferenceRate rate{reference->value, first_filled({point.text(key::reference_version), "1"})};
   // More of the noise cancels in the rounds' ratios than in the ratio of two medians.
   const std::vector<Draw> rates = unstalled(point.figure.samples);
   std::vector<Draw> ratios = ratios_by_round(rates, unstalled(reference->samples));
   // `auto` takes one stream or four, whichever the machine favours just then, so only the faster follows it.
-  if (const Sampled* one_stream = point.find_secondary("reference"); one_stream && name == "reference_x4") {
+  if (const Sampled* one_stream = point.find_secondary(Secondary::reference);
+      one_stream && which == Secondary::reference_x4) {
     for (const Draw& other : ratios_by_round(rates, one_stream->samples)) {
       const auto same = std::ranges::find(ratios, other.round, &Draw::round);
       if (same != ratios.end()) same->value = std::min(same->value, other.value);

@@ -60,6 +60,6 @@ struct ReferenceRate {
   double gb_per_s = 0;
   std::string version;
 };
-ReferenceRate reference_of(const RecordedPoint& point, std::string_view name = "reference");
+ReferenceRate reference_of(const RecordedPoint& point, Secondary which = Secondary::reference);
 
 }  // namespace xferbench

@@ -164,13 +164,13 @@ class LaunchSequence {
   // The first launch's record takes the points of all, each with its own launch.
   void add_to_document(Json record) {
     if (record.is_discarded()) return;
-    for (Json& point : record["points"]) point.emplace("launch", Json(record["launch"]));
+    for (Json& point : record[key::points]) point.emplace(key::launch, Json(record[key::launch]));
     if (document_.is_null()) {
       document_ = std::move(record);
       return;
     }
-    for (Json& point : record["points"]) document_["points"].push_back(std::move(point));
-    document_["complete"] = record["complete"];
+    for (Json& point : record[key::points]) document_[key::points].push_back(std::move(point));
+    document_[key::complete] = record[key::complete];
   }
 
   [[nodiscard]] Comparison judge_now() const {
@@ -210,8 +210,8 @@ class LaunchSequence {
     ExitStatus status = report.status;
     if (request_.sum_up) std::tie(last_line_, status) = request_.sum_up(comparison);
     if (request_.json) {
-      document_["comparison"] = report.document;
-      if (request_.sum_up) document_["comparison"]["line"] = std::exchange(last_line_, {});
+      document_[key::comparison] = report.document;
+      if (request_.sum_up) document_[key::comparison][key::line] = std::exchange(last_line_, {});
     } else if (!request_.sum_up || request_.verbose) {
       console_.print("\n" + verdict_text(report, request_.verbose));
     }

@@ -168,7 +168,7 @@ void Reporter::save(SeriesState& state, const Json& conclusions, bool is_last) {
   }
   std::string json = record_text(record);
   if (json.size() > input_limit_bytes) {
-    for (RecordedPoint& point : record.points) point.fields.erase("unfinished");
+    for (RecordedPoint& point : record.points) point.fields.erase(key::unfinished);
     json = record_text(record);
   }
 
@@ -181,7 +181,7 @@ void Reporter::save_progress() noexcept {
     const std::lock_guard lock(guard_);
     enter_outcomes();
     for (SeriesState& state : series_) {
-      if (!state.is_saved) save(state, {{"findings", Json::array()}}, false);
+      if (!state.is_saved) save(state, {{key::findings, Json::array()}}, false);
     }
   } catch (const std::exception&) {
     return;  // the end of the stage tries again, where every PE hears of a failure
@@ -193,8 +193,8 @@ void Reporter::count(const RecordedPoint& point, const Placement& placement) {
   ++by_status_[point.status];
   for (const Warning& one : point.warnings) ++by_warning_[one.text];
   if (point.status == Status::skipped) last_skip_reason_ = point.reason;
-  if (point.text("pages") == name_of(Pages::small) && plan_.pages == Pages::automatic &&
-      !placement.engine->is_library() && point.count("cache_bytes") > 0)
+  if (point.text(key::pages) == name_of(Pages::small) && plan_.pages == Pages::automatic &&
+      !placement.engine->is_library() && point.count(key::cache_bytes) > 0)
     ++points_on_small_pages_;
   if (!placement.engine_is_named) return;
   std::string& obstacle = obstacle_by_engine_.try_emplace(placement.engine->name, point.reason).first->second;

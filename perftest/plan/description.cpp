@@ -31,27 +31,28 @@ Fields common_fields(const Point& point, const Plan& plan) {
   using Role = FieldRole;
   const Placement& placement = *point.placement;
   const EngineKind& engine = point.engine();
-  Fields fields{{"size_bytes", Role::point, point.size_bytes},
-                {"blocks", Role::point, point.blocks},
-                {"engine", Role::setting, point.uses_engine() ? Json(engine.name) : Json()},
-                {"kernel", Role::setting, point.kernel_name()},
-                {"pes", point.kind == PointKind::flows ? Role::point : Role::setting, placement.pes()},
-                {"memory_type", Role::setting, placement.memory_type},
-                {"unit", Role::detail, point.unit().name}};
+  Fields fields{{key::size_bytes, Role::point, point.size_bytes},
+                {key::blocks, Role::point, point.blocks},
+                {key::engine, Role::setting, point.uses_engine() ? Json(engine.name) : Json()},
+                {key::kernel, Role::setting, point.kernel_name()},
+                {key::pes, point.kind == PointKind::flows ? Role::point : Role::setting, placement.pes()},
+                {key::memory_type, Role::setting, placement.memory_type},
+                {key::unit, Role::detail, point.unit().name}};
   if (const Kernel* kernel = point.kernel; kernel != nullptr && kernel->is_users())
-    fields.push_back({"kernel_library", Role::detail,
-                      Json{{"path", kernel->library_path}, {"hash", kernel->library_hash}}});
-  if (!placement.step.empty()) fields.push_back({"step", Role::series, placement.step});
+    fields.push_back({key::kernel_library, Role::detail,
+                      Json{{key::path, kernel->library_path}, {key::hash, kernel->library_hash}}});
+  if (!placement.step.empty()) fields.push_back({key::step, Role::series, placement.step});
   if (const std::uint64_t bytes = std::max(point.caches.bytes, point.chase.cache_bytes); bytes > 0)
-    fields.push_back({"cache_bytes", Role::detail, bytes});
+    fields.push_back({key::cache_bytes, Role::detail, bytes});
   if (engine.is_library())
-    fields.push_back({"mpi_threads", Role::detail, placement.is_funneled ? "funneled" : "multiple"});
+    fields.push_back({key::mpi_threads, Role::detail, placement.is_funneled ? "funneled" : "multiple"});
   if (engine.has_rings())
-    append(fields, {{"copied_by", Role::detail, engine.has_helpers ? "CPU helper cores" : "the SDMA device"},
-                    {"queue_depth", Role::setting, plan.queue_depth}});
+    append(fields,
+           {{key::copied_by, Role::detail, engine.has_helpers ? "CPU helper cores" : "the SDMA device"},
+            {key::queue_depth, Role::setting, plan.queue_depth}});
   if (engine.has_helpers) {
     const Flow& helped = placement.flows[placement.flows_of(placement.links.front().pe).front()];
-    fields.push_back({"helpers", Role::setting,
+    fields.push_back({key::helpers, Role::setting,
                       point.helper_cpus(placement.profiled_flow ? placement.profiled() : helped).size()});
   }
   return fields;
@@ -70,40 +71,40 @@ std::uint64_t working_set_bytes(const Point& point) {
 
 Fields method_fields(const Point& point) {
   using Role = FieldRole;
-  return {{"datatype", Role::series, point.datatype->name, point.depends_on(DependsOn::datatype)},
-          {"metric", Role::series, name_of(point.metric)},
-          {"cache", Role::series, name_of(point.cache)},
-          {"batch", Role::setting, point.batch},
-          {"ub_kib", Role::setting, point.ub_kib, point.depends_on(DependsOn::ub_size)},
-          {"working_set_bytes", Role::detail, working_set_bytes(point)}};
+  return {{key::datatype, Role::series, point.datatype->name, point.depends_on(DependsOn::datatype)},
+          {key::metric, Role::series, name_of(point.metric)},
+          {key::cache, Role::series, name_of(point.cache)},
+          {key::batch, Role::setting, point.batch},
+          {key::ub_kib, Role::setting, point.ub_kib, point.depends_on(DependsOn::ub_size)},
+          {key::working_set_bytes, Role::detail, working_set_bytes(point)}};
 }
 
 Fields transfer_fields(const Point& point, const Plan& plan) {
   using Role = FieldRole;
   const Placement& placement = *point.placement;
   const Shape& shape = point.shape;
-  Fields fields{{"test", Role::series, point.test->name}};
+  Fields fields{{key::test, Role::series, point.test->name}};
   append(fields, method_fields(point));
   append(fields, common_fields(point, plan));
   if (is_strided(point.test->operation))
-    append(fields, {{"stride", Role::series, shape.step_bytes / point.datatype->bytes},
-                    {"run", Role::series, shape.run_bytes / point.datatype->bytes}});
+    append(fields, {{key::stride, Role::series, shape.step_bytes / point.datatype->bytes},
+                    {key::run, Role::series, shape.run_bytes / point.datatype->bytes}});
   if (shape.source_offset + shape.destination_offset > 0)
-    append(fields, {{"source_offset", Role::series, shape.source_offset},
-                    {"destination_offset", Role::series, shape.destination_offset}});
+    append(fields, {{key::source_offset, Role::series, shape.source_offset},
+                    {key::destination_offset, Role::series, shape.destination_offset}});
   const Flow& first = placement.flows.front();
   const std::optional<int> gpu = placement.locations[first.pe].gpu;
   const auto end = [&](Arena arena) { return describe_end(plan.cluster, placement, first, arena); };
   fields.push_back(
-      {"route", point.route_role,
+      {key::route, point.route_role,
        gpu ? fmt::format("by GPU {}, {} to {}", *gpu, end(Arena::source), end(Arena::destination))
            : route_name(placement.locations[first.pe].cpu_node, placement.source_node(first),
                         placement.destination_node(first))});
   if (point.kind != PointKind::atomic) return fields;
   const bool contends = placement.flows.size() > 1;
-  append(fields, {{"sharing", Role::series, contends ? Json("one word") : Json()},
-                  {"contend", Role::detail, contends},
-                  {"atomic_instructions", Role::detail,
+  append(fields, {{key::sharing, Role::series, contends ? Json("one word") : Json()},
+                  {key::contend, Role::detail, contends},
+                  {key::atomic_instructions, Role::detail,
                    point.engine().runs_kernels() ? Json(atomic_instructions()) : Json()}});
   return fields;
 }
@@ -115,56 +116,58 @@ Json gpu_fields(const Point& point, const Flow& flow, const Cluster& cluster) {
   const std::optional<int> to = placement.gpu_of(flow.destination, Arena::destination);
   const std::optional<int> far = traits_of(flow.operation).pulls ? from : to;
   Json fields{
-      {"gpu", gpu.index},
-      {"src_gpu", from ? Json(*from) : Json()},
-      {"dst_gpu", to ? Json(*to) : Json()},
-      {"multiprocessors", point.runs_kernels() ? Json(std::min(point.blocks, gpu.multiprocessors)) : Json()},
-      {"over_pcie", far ? far != gpu.index && !contains(gpu.linked_peers, *far) : !gpu.is_linked_to_host},
-      {"last_level_caches", 0}};
-  if (from) fields["src_node"] = nullptr;
-  if (to) fields["dst_node"] = nullptr;
+      {key::gpu, gpu.index},
+      {key::src_gpu, from ? Json(*from) : Json()},
+      {key::dst_gpu, to ? Json(*to) : Json()},
+      {key::multiprocessors,
+       point.runs_kernels() ? Json(std::min(point.blocks, gpu.multiprocessors)) : Json()},
+      {key::over_pcie, far ? far != gpu.index && !contains(gpu.linked_peers, *far) : !gpu.is_linked_to_host},
+      {key::last_level_caches, 0}};
+  if (from) fields[key::src_node] = nullptr;
+  if (to) fields[key::dst_node] = nullptr;
   return fields;
 }
 
 Fields scheme_fields(const Point& point, const Plan& plan) {
   using Role = FieldRole;
   const Scheme& scheme = *point.scheme;
-  Fields fields{{"test", Role::series, "flows"},
-                {"pattern", Role::series, scheme.pattern},
-                {"flows", Role::series, scheme.listed.empty() ? Json() : Json(scheme.listed)}};
+  Fields fields{{key::test, Role::series, "flows"},
+                {key::pattern, Role::series, scheme.pattern},
+                {key::flows, Role::series, scheme.listed.empty() ? Json() : Json(scheme.listed)}};
   append(fields, method_fields(point));
-  append(fields, {{"sharing", Role::series, scheme.same_lines ? Json("same lines") : Json()},
-                  {"least_transfers", Role::setting, unless_zero(point.set_transfers.value_or(0))}});
+  append(fields, {{key::sharing, Role::series, scheme.same_lines ? Json("same lines") : Json()},
+                  {key::least_transfers, Role::setting, unless_zero(point.set_transfers.value_or(0))}});
   append(fields, common_fields(point, plan));
-  fields.push_back({"turn", Role::point, unless_zero(scheme.turn)});
+  fields.push_back({key::turn, Role::point, unless_zero(scheme.turn)});
   return fields;
 }
 
 Fields latency_fields(const Point& point, const Plan& plan) {
   using Role = FieldRole;
-  Fields fields{{"test", Role::series, "latency"},
-                {"mode", Role::series, name_of(point.kind)},
-                {"metric", Role::detail, name_of(Metric::latency)},
-                {"datatype", Role::detail, point.datatype->name},
-                {"working_set_bytes", Role::detail, point.size_bytes}};
+  Fields fields{{key::test, Role::series, "latency"},
+                {key::mode, Role::series, name_of(point.kind)},
+                {key::metric, Role::detail, name_of(Metric::latency)},
+                {key::datatype, Role::detail, point.datatype->name},
+                {key::working_set_bytes, Role::detail, point.size_bytes}};
   if (point.kind == PointKind::pairs) {
-    append(fields, {{"cores", Role::point, fmt::format("CPUs {} and {}", cpu_of(point, 0), cpu_of(point, 1))},
-                    {"cpu", Role::detail, cpu_of(point, 0)},
-                    {"peer_cpu", Role::detail, cpu_of(point, 1)},
-                    {"relation", Role::detail, point.relation}});
+    append(fields,
+           {{key::cores, Role::point, fmt::format("CPUs {} and {}", cpu_of(point, 0), cpu_of(point, 1))},
+            {key::cpu, Role::detail, cpu_of(point, 0)},
+            {key::peer_cpu, Role::detail, cpu_of(point, 1)},
+            {key::relation, Role::detail, point.relation}});
   } else {
     const Kernel* reader = point.chase.reader;
-    append(fields, {{"route", Role::point, chase_route(point)},
-                    {"read_kernel", Role::detail, reader == nullptr ? Json() : Json(reader->name)}});
+    append(fields, {{key::route, Role::point, chase_route(point)},
+                    {key::read_kernel, Role::detail, reader == nullptr ? Json() : Json(reader->name)}});
   }
   if (point.kind == PointKind::ladder)
-    fields.push_back({"claimed_caches", Role::detail,
+    fields.push_back({key::claimed_caches, Role::detail,
                       plan.cluster.machine_of(0).cache_bytes_by_level({cpu_of(point, 0)})});
   if (const auto& [mix, percent, burst_bytes] = point.traffic; point.kind == PointKind::load) {
-    append(fields, {{"mix", Role::series, mix.name()},
-                    {"mix_reads", Role::detail, mix.reads},
-                    {"mix_writes", Role::detail, mix.writes},
-                    {"load_percent", Role::point,
+    append(fields, {{key::mix, Role::series, mix.name()},
+                    {key::mix_reads, Role::detail, mix.reads},
+                    {key::mix_writes, Role::detail, mix.writes},
+                    {key::load_percent, Role::point,
                      percent == std::floor(percent) ? Json(static_cast<int>(percent)) : Json(percent)}});
   }
   append(fields, common_fields(point, plan));
@@ -174,17 +177,17 @@ Fields latency_fields(const Point& point, const Plan& plan) {
 Fields distribution_fields(const Point& point, const Plan& plan) {
   using Role = FieldRole;
   const Distribution& how = point.distribution;
-  Fields fields{{"test", Role::series, "distribute"},
-                {"datatype", Role::detail, point.datatype->name},
-                {"strategy", Role::point, how.strategy->name},
-                {"passes", Role::series, how.passes},
-                {"work", Role::series, how.work},
-                {"tile_bytes", Role::setting, unless_zero(how.tile_bytes)},
-                {"buffers", Role::setting, unless_zero(how.buffers)},
-                {"fanout", Role::setting, unless_zero(how.fanout)},
-                {"copy_threads", Role::setting, unless_zero(how.copy_threads)},
-                {"memory_bytes", Role::detail, how.memory_bytes(point.size_bytes)},
-                {"reducer", Role::detail, plan.knows_its_cpu() ? Json(plan.reducer->name) : Json()}};
+  Fields fields{{key::test, Role::series, "distribute"},
+                {key::datatype, Role::detail, point.datatype->name},
+                {key::strategy, Role::point, how.strategy->name},
+                {key::passes, Role::series, how.passes},
+                {key::work, Role::series, how.work},
+                {key::tile_bytes, Role::setting, unless_zero(how.tile_bytes)},
+                {key::buffers, Role::setting, unless_zero(how.buffers)},
+                {key::fanout, Role::setting, unless_zero(how.fanout)},
+                {key::copy_threads, Role::setting, unless_zero(how.copy_threads)},
+                {key::memory_bytes, Role::detail, how.memory_bytes(point.size_bytes)},
+                {key::reducer, Role::detail, plan.knows_its_cpu() ? Json(plan.reducer->name) : Json()}};
   append(fields, common_fields(point, plan));
   return fields;
 }
@@ -200,31 +203,31 @@ std::vector<Field> fields_of(const Point& point, const Plan& plan) {
 Json fields_of_flow(const Point& point, std::size_t index, const Cluster& cluster) {
   const Placement& placement = *point.placement;
   const Flow& flow = placement.flows[index];
-  Json fields{{"pe", flow.pe},
-              {"peer", flow.peer},
-              {"host", cluster.machine_of(flow.pe).host},
-              {"peer_host", cluster.machine_of(flow.peer).host},
-              {"cpu_node", placement.locations[flow.pe].cpu_node},
-              {"src_node", flow.source ? Json(placement.source_node(flow)) : Json()},
-              {"dst_node", flow.destination ? Json(placement.destination_node(flow)) : Json()}};
+  Json fields{{key::pe, flow.pe},
+              {key::peer, flow.peer},
+              {key::host, cluster.machine_of(flow.pe).host},
+              {key::peer_host, cluster.machine_of(flow.peer).host},
+              {key::cpu_node, placement.locations[flow.pe].cpu_node},
+              {key::src_node, flow.source ? Json(placement.source_node(flow)) : Json()},
+              {key::dst_node, flow.destination ? Json(placement.destination_node(flow)) : Json()}};
   std::set<int> caches;
   for (const int cpu : point.copying_cpus(flow))
     caches.insert(cluster.machine_of(flow.pe).last_cache_of(cpu));
-  fields["last_level_caches"] = caches.size() - caches.count(-1);
+  fields[key::last_level_caches] = caches.size() - caches.count(-1);
   if (placement.locations[flow.pe].gpu) fields.update(gpu_fields(point, flow, cluster));
-  if (point.engine().has_helpers) fields["helper_cpus"] = point.helper_cpus(flow);
+  if (point.engine().has_helpers) fields[key::helper_cpus] = point.helper_cpus(flow);
   if (!point.scheme) return fields;
   const FlowFacts& facts = point.scheme->flows[index];
   const std::vector<std::size_t>& alone = point.scheme->solos[facts.solo];
-  fields.update(Json{{"name", facts.name},
-                     {"from_pe", flow.source ? Json(flow.source->pe) : Json()},
-                     {"to_pe", flow.destination ? Json(flow.destination->pe) : Json()},
-                     {"blocks", flow.blocks},
-                     {"delivers", !feeds_relay(flow)},
-                     {"crosses_sockets", facts.crosses_sockets},
-                     {"shares_cores", facts.shares_cores},
-                     {"walk_bytes", point.layout(flow.blocks, facts.parts).walked_bytes()},
-                     {"alone_as", contains(alone, index) ? Json() : Json(alone.front() + 1)}});
+  fields.update(Json{{key::name, facts.name},
+                     {key::from_pe, flow.source ? Json(flow.source->pe) : Json()},
+                     {key::to_pe, flow.destination ? Json(flow.destination->pe) : Json()},
+                     {key::blocks, flow.blocks},
+                     {key::delivers, !feeds_relay(flow)},
+                     {key::crosses_sockets, facts.crosses_sockets},
+                     {key::shares_cores, facts.shares_cores},
+                     {key::walk_bytes, point.layout(flow.blocks, facts.parts).walked_bytes()},
+                     {key::alone_as, contains(alone, index) ? Json() : Json(alone.front() + 1)}});
   return fields;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "perftest/plan/key.hpp"
 #include "perftest/plan/plan.hpp"
 
 namespace xferbench {
@@ -15,7 +16,7 @@ namespace xferbench {
 using Json = nlohmann::ordered_json;
 
 struct Field {
-  const char* key;
+  Key key;
   FieldRole role;
   Json value;
   bool has_effect = true;  // false if no other value could change the figure

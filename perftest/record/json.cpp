@@ -6,7 +6,7 @@
 
 namespace xferbench {
 
-const Json& member(const Json& object, std::string_view key) {
+const Json& member(const Json& object, Key key) {
   static const Json missing;
   if (!object.is_object()) return missing;
   for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
@@ -21,7 +21,7 @@ std::string text_of(const Json& value) {
   return printable(value.is_string() ? value.get_ref<const std::string&>() : json_text(value, -1));
 }
 
-std::string text_at(const Json& object, std::string_view key) {
+std::string text_at(const Json& object, Key key) {
   return text_of(member(object, key));
 }
 

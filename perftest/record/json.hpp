@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "perftest/plan/key.hpp"
 #include "utils/interval.hpp"
 
 namespace xferbench {
@@ -32,10 +33,10 @@ inline Json interval_json(const std::optional<Interval>& interval) {
 }
 
 // Null where the key is missing, or the value is no object.
-const Json& member(const Json& object, std::string_view key);
+const Json& member(const Json& object, Key key);
 // A value as it may be shown; empty where the key is missing.
 std::string text_of(const Json& value);
-std::string text_at(const Json& object, std::string_view key);
+std::string text_at(const Json& object, Key key);
 // Those of a list; none if it is anything else.
 std::vector<std::string> texts_of(const Json& list);
 

@@ -48,36 +48,35 @@ std::vector<FlowTiming> enter_flows(const Point& point, const SampleLog::Part& p
     flow.figure.value = figure_of(timing);
     if (is_traffic && timing.moved_bytes == 0) flow.figure = {};
     flow.core_ticks = timing.core_ticks;
-    if (point.placement->bound) flow.fields["placement"] = "verified";
-    if (point.kind == PointKind::flows) flow.fields["moved_bytes"] = std::round(timing.moved_bytes);
-    if (point.kind == PointKind::distribution) flow.fields["waiting_seconds"] = timing.waiting_seconds;
+    if (point.placement->bound) flow.fields[key::placement] = "verified";
+    if (point.kind == PointKind::flows) flow.fields[key::moved_bytes] = std::round(timing.moved_bytes);
+    if (point.kind == PointKind::distribution) flow.fields[key::waiting_seconds] = timing.waiting_seconds;
   }
   return timings;
 }
 
 void enter_secondaries(const Point& point, const SampleLog& log, RecordedPoint& recorded, FieldRoles& roles) {
   if (point.scheme && recorded.flows.size() == 1)
-    recorded.flows.front().secondary["alone"] = recorded.flows.front().figure;
+    recorded.flows.front().secondary[Secondary::alone] = recorded.flows.front().figure;
   auto part = log.parts.begin();
   for (const Point& secondary : secondaries_of(point)) {
     // A stop may have come before its first sample.
     if ((++part)->readings.empty()) continue;
     Sampled sampled{{}, figures_in(*part, secondary)};
     sampled.value = median(values_of(sampled.samples));
-    const std::string name(name_of(secondary.secondary));
-    if (secondary.secondary != Secondary::alone) {
-      if (secondary.secondary < Secondary::reference_x4)
-        roles.add(FieldRole::figure, keys_of_secondary(name).value);
-      recorded.secondary[name] = std::move(sampled);
+    const Secondary which = secondary.secondary;
+    if (which != Secondary::alone) {
+      if (which < Secondary::reference_x4) roles.add(FieldRole::figure, Key(keys_of_secondary(which).value));
+      recorded.secondary[which] = std::move(sampled);
       continue;
     }
     for (std::size_t flow = 0; flow < recorded.flows.size(); ++flow) {
-      if (point.scheme->flows[flow].solo == secondary.solo) recorded.flows[flow].secondary[name] = sampled;
+      if (point.scheme->flows[flow].solo == secondary.solo) recorded.flows[flow].secondary[which] = sampled;
     }
   }
-  const bool has_reference = recorded.secondary.contains("reference");
-  recorded.fields["reference_version"] = has_reference ? Json(reference_version) : Json();
-  if (!has_reference) recorded.fields["reference_gb_per_s"] = nullptr;
+  const bool has_reference = recorded.secondary.contains(Secondary::reference);
+  recorded.fields[key::reference_version] = has_reference ? Json(reference_version) : Json();
+  if (!has_reference) recorded.fields[key::reference_gb_per_s] = nullptr;
 }
 
 // The payload that was found right in one destination.
@@ -98,13 +97,13 @@ std::uint64_t verified_bytes(const Point& point, const std::vector<FlowTiming>& 
 // The figures that need more than the times of whole samples.
 Json finer_figures(const Point& point, const FlowTiming& profiled, const Tail& tail) {
   if (point.is_latency())
-    return {{"latency_p99_ns", point.figure_of(std::max(tail.p99_seconds(), profiled.figure_seconds))}};
+    return {{key::latency_p99_ns, point.figure_of(std::max(tail.p99_seconds(), profiled.figure_seconds))}};
   if (!point.is_bandwidth() || point.has_span() || profiled.submissions == 0) return Json::object();
   const double seconds =
       std::accumulate(profiled.core_ticks.begin(), profiled.core_ticks.end(), 0.0) / profiled.hz;
   const double waiting = profiled.waiting_seconds * static_cast<double>(profiled.core_ticks.size());
-  return {{"submit_ns", (seconds - waiting) * 1e9 / static_cast<double>(profiled.submissions)},
-          {"submitter_free_share", waiting / seconds}};
+  return {{key::submit_ns, (seconds - waiting) * 1e9 / static_cast<double>(profiled.submissions)},
+          {key::submitter_free_share, waiting / seconds}};
 }
 
 }  // namespace
@@ -115,8 +114,8 @@ void enter_outcome(const PointOutcome& outcome, const Point& point, const Plan& 
   recorded.status = outcome.status;
   recorded.reason = outcome.reason;
   if (outcome.status == Status::skipped) return recorded.warnings.clear();
-  recorded.fields["kernel_used"] = text_or_null(log.kernel);
-  recorded.fields["pages"] = name_of(log.pages);
+  recorded.fields[key::kernel_used] = text_or_null(log.kernel);
+  recorded.fields[key::pages] = name_of(log.pages);
   if (!recorded.ok()) return;
 
   const SampleLog::Part& own = log.parts.front();
@@ -131,21 +130,21 @@ void enter_outcome(const PointOutcome& outcome, const Point& point, const Plan& 
   recorded.figure = {{point.figure_of(figure_seconds(point, flows))}, figures_in(own, point)};
   roles.add(FieldRole::figure, point.unit().figure_key);
   const Json finer = finer_figures(point, flows[point.placement->profiled_flow.value_or(0)], log.tail);
-  for (const auto& figure : finer.items()) roles.add(FieldRole::figure, figure.key());
+  for (const auto& figure : finer.items()) roles.add(FieldRole::figure, Key(figure.key()));
   enter_secondaries(point, log, recorded, roles);
 
   Json& fields = recorded.fields;
   fields.update(finer);
   fields["span_seconds"] = std::max(readings.back()->unix_seconds - readings.front()->unix_seconds, 0.0);
-  fields["late_samples"] = std::count_if(readings.begin(), readings.end(),
-                                         [](const auto& reading) { return reading->started_late; });
+  fields[key::late_samples] = std::count_if(readings.begin(), readings.end(),
+                                            [](const auto& reading) { return reading->started_late; });
   fields["verified_bytes"] = verified_bytes(point, flows, own.loop_count * readings.size());
-  if (point.is_latency()) fields["timed_transfers"] = log.tail.transfers;
+  if (point.is_latency()) fields[key::timed_transfers] = log.tail.transfers;
   if (point.has_loop_count())
-    fields.update(
-        Json{{"loop_count", own.loop_count}, {"loop_count_is_set", plan.sampling.loop_count.has_value()}});
+    fields.update(Json{{key::loop_count, own.loop_count},
+                       {key::loop_count_is_set, plan.sampling.loop_count.has_value()}});
   if (outcome.is_partial) {
-    fields["unfinished"] = nlohmann::json(log);
+    fields[key::unfinished] = nlohmann::json(log);
     recorded.warnings.push_back(
         warning(partial_mark, "the run ended before its last round; --resume adds the rest"));
   }

@@ -30,7 +30,7 @@ namespace {
 std::string launch_name_in(const fs::path& file) {
   std::string id;
   try {
-    id = text_at(member(read_json(file), "launch"), "id");
+    id = text_at(member(read_json(file), key::launch), key::id);
   } catch (const Error&) {
     id.clear();
   }

@@ -21,10 +21,10 @@ namespace {
 
 Json host_json(const Host& host) {
   Json json = machine_json(host.machine);
-  json["timer"] =
-      host.timer.hz > 0
-          ? Json{{"source", host.timer.source}, {"hz", host.timer.hz}, {"step_ticks", host.timer.step_ticks}}
-          : Json();
+  json[key::timer] = host.timer.hz > 0 ? Json{{key::source, host.timer.source},
+                                              {key::hz, host.timer.hz},
+                                              {key::step_ticks, host.timer.step_ticks}}
+                                       : Json();
   return json;
 }
 
@@ -37,22 +37,24 @@ std::string build_id() {
 
 Record start_record(std::string kind, Launch launch, const Plan& plan) {
   const Cluster& cluster = plan.cluster;
-  Json head{{"page_bytes", small_page_bytes()},
-            {"all_of", plan.all_of},
-            {"warnings", cluster.warnings()},
-            {"machine", host_json(cluster.host_of(plan.profiled_pe))}};
-  if (cluster.is_modelled) head["modelled"] = true;
+  Json head{{key::page_bytes, small_page_bytes()},
+            {key::all_of, plan.all_of},
+            {key::warnings, cluster.warnings()},
+            {key::machine, host_json(cluster.host_of(plan.profiled_pe))}};
+  if (cluster.is_modelled) head[key::modelled] = true;
   if (const auto& found = cluster.one_sided)
-    head["one_sided"] = {{"component", text_or_null(found->component)},
-                         {"transport", text_or_null(found->transport)}};
+    head[key::one_sided] = {{key::component, text_or_null(found->component)},
+                            {key::transport, text_or_null(found->transport)}};
   if (plan.uses(Access::symmetric_heap) && fs::exists(built_with_shmem))
-    head["shmem_library"] = {{"path", built_with_shmem}, {"hash", hash_of_file(built_with_shmem)}};
+    head[key::shmem_library] = {{key::path, built_with_shmem}, {key::hash, hash_of_file(built_with_shmem)}};
   if (cluster.hosts.size() > 1) {
-    for (const Host& host : cluster.hosts) head["hosts"].push_back(host_json(host));
+    for (const Host& host : cluster.hosts) head[key::hosts].push_back(host_json(host));
   }
-  launch.software = {
-      {"xferbench", version}, {"compiler", compiler}, {"mpi", cluster.mpi_library}, {"build", build_id()}};
-  launch.machine = brief_machine(head["machine"]);
+  launch.software = {{key::xferbench, version},
+                     {key::compiler, compiler},
+                     {key::mpi, cluster.mpi_library},
+                     {key::build, build_id()}};
+  launch.machine = brief_machine(head[key::machine]);
   return {.kind = std::move(kind),
           .launch = std::make_shared<Launch>(std::move(launch)),
           .profiled_pe = plan.profiled_pe,
@@ -68,11 +70,11 @@ RecordedPoint planned_point(const Point& point, const Series& series, const Plan
     if (!field.has_effect) no_effect.push_back(field.key);
     recorded.fields[field.key] = std::move(field.value);
   }
-  recorded.fields.update(Json{{"no_effect", std::move(no_effect)},
-                              {"series", series.path()},
-                              {"kernel_used", nullptr},
-                              {"pages", nullptr}});
-  for (const auto& [axis, value] : series.variant.values) recorded.fields["variant"][axis] = value;
+  recorded.fields.update(Json{{key::no_effect, std::move(no_effect)},
+                              {key::series, series.path()},
+                              {key::kernel_used, nullptr},
+                              {key::pages, nullptr}});
+  for (const auto& [axis, value] : series.variant.values) recorded.fields[key::variant][axis] = value;
   if (recorded.reason.empty()) {
     recorded.warnings = warnings_of(point, plan.cluster);
   } else {
@@ -81,7 +83,7 @@ RecordedPoint planned_point(const Point& point, const Series& series, const Plan
   for (const Flow& flow : point.placement->timed_flows()) {
     RecordedFlow planned{.cpus = point.copying_cpus(flow)};
     planned.fields = fields_of_flow(point, recorded.flows.size(), plan.cluster);
-    planned.fields["placement"] = "unverified";
+    planned.fields[key::placement] = "unverified";
     recorded.flows.push_back(std::move(planned));
   }
   return recorded;

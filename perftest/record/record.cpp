@@ -24,25 +24,25 @@ Launch Launch::starting_now() {
   return {id, fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", time), id};
 }
 
-std::optional<double> Entry::number(std::string_view key) const {
+std::optional<double> Entry::number(Key key) const {
   const Json& value = at(key);
   return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
 }
 
-std::uint64_t Entry::count(std::string_view key) const {
+std::uint64_t Entry::count(Key key) const {
   const Json& value = at(key);
   return value.is_number_unsigned() || (value.is_number() && value >= 0 && value < 1e18)
              ? value.get<std::uint64_t>()
              : 0;
 }
 
-std::optional<int> Entry::id(std::string_view key) const {
+std::optional<int> Entry::id(Key key) const {
   const double value = number(key).value_or(-1);
   return value >= 0 && value < 1e9 ? std::optional(static_cast<int>(value)) : std::nullopt;
 }
 
-const Sampled* Entry::find_secondary(std::string_view name) const {
-  const auto found = secondary.find(name);
+const Sampled* Entry::find_secondary(Secondary which) const {
+  const auto found = secondary.find(which);
   return found == secondary.end() ? nullptr : &found->second;
 }
 
@@ -50,8 +50,8 @@ bool RecordedPoint::has_mark(std::string_view mark) const {
   return std::any_of(warnings.begin(), warnings.end(), [&](const Warning& one) { return one.mark == mark; });
 }
 
-bool RecordedPoint::depends_on(std::string_view key) const {
-  return !contains(texts_of(at("no_effect")), key);
+bool RecordedPoint::depends_on(Key key) const {
+  return !contains(texts_of(at(key::no_effect)), key);
 }
 
 const RecordedFlow& RecordedPoint::flow_of(int pe) const {
@@ -60,14 +60,14 @@ const RecordedFlow& RecordedPoint::flow_of(int pe) const {
   return found == flows.end() ? flows.at(0) : *found;
 }
 
-void FieldRoles::add(FieldRole role, std::string_view key) {
+void FieldRoles::add(FieldRole role, Key key) {
   std::vector<std::string>& keys = keys_.at(static_cast<std::size_t>(role));
   if (role != FieldRole::detail && !contains(keys, key)) keys.emplace_back(key);
 }
 
 void FieldRoles::add(const FieldRoles& other) {
   for (std::size_t role = 0; role < keys_.size(); ++role) {
-    for (const std::string& key : other.keys_.at(role)) add(static_cast<FieldRole>(role), key);
+    for (const std::string& key : other.keys_.at(role)) add(static_cast<FieldRole>(role), Key(key));
   }
 }
 
@@ -79,10 +79,10 @@ std::vector<std::string> FieldRoles::axes() const {
 }
 
 const Json& Record::host_json(std::string_view host) const {
-  for (const Json& one : member(head, "hosts")) {
-    if (text_at(one, "host") == host) return one;
+  for (const Json& one : member(head, key::hosts)) {
+    if (text_at(one, key::host) == host) return one;
   }
-  return member(head, "machine");
+  return member(head, key::machine);
 }
 
 Machine Record::machine(std::string_view host) const {
@@ -97,7 +97,7 @@ void require_one_kind_of_origin(bool one_is_modelled, bool other_is_modelled) {
 std::string identity_of(const Entry& entry, std::vector<std::string> keys) {
   std::string identity;
   for (const std::string& key : without_repeats(sorted(std::move(keys)))) {
-    if (const std::string value = entry.text(key); !value.empty())
+    if (const std::string value = entry.text(Key(key)); !value.empty())
       identity += fmt::format("{}={}\n", key, value);
   }
   return identity;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "perftest/plan/field_role.hpp"
+#include "perftest/plan/point.hpp"
 #include "perftest/plan/unit.hpp"
 #include "perftest/plan/warning.hpp"
 #include "perftest/record/json.hpp"
@@ -60,19 +61,19 @@ struct Sampled : Figure {
 struct Entry {
   Unit unit;
   Sampled figure;  // 0 unless it was measured
-  // Bandwidths that were measured in the same rounds, by the name of their `Secondary`.
-  std::map<std::string, Sampled, std::less<>> secondary;
+  // Bandwidths that were measured in the same rounds.
+  std::map<Secondary, Sampled> secondary;
   // All other keys, those of later releases too.
   Json fields = Json::object();
 
-  [[nodiscard]] const Json& at(std::string_view key) const { return member(fields, key); }
-  [[nodiscard]] std::string text(std::string_view key) const { return text_of(at(key)); }
-  [[nodiscard]] std::optional<double> number(std::string_view key) const;
+  [[nodiscard]] const Json& at(Key key) const { return member(fields, key); }
+  [[nodiscard]] std::string text(Key key) const { return text_of(at(key)); }
+  [[nodiscard]] std::optional<double> number(Key key) const;
   // 0 where there is none.
-  [[nodiscard]] std::uint64_t count(std::string_view key) const;
-  [[nodiscard]] std::optional<int> id(std::string_view key) const;
+  [[nodiscard]] std::uint64_t count(Key key) const;
+  [[nodiscard]] std::optional<int> id(Key key) const;
   // Null where there is none.
-  [[nodiscard]] const Sampled* find_secondary(std::string_view name) const;
+  [[nodiscard]] const Sampled* find_secondary(Secondary which) const;
 };
 
 // An entry of a point's `transfers`.
@@ -81,13 +82,13 @@ struct RecordedFlow : Entry {
   std::vector<int> cpus;
   std::vector<std::uint64_t> core_ticks;  // in its median sample
 
-  [[nodiscard]] int pe() const { return id("pe").value_or(0); }
-  [[nodiscard]] int peer() const { return id("peer").value_or(0); }
+  [[nodiscard]] int pe() const { return id(key::pe).value_or(0); }
+  [[nodiscard]] int peer() const { return id(key::peer).value_or(0); }
   // That took its blocks: of the CPU, or multiprocessors or streams of a GPU.
-  [[nodiscard]] std::size_t cores() const { return id("gpu") ? core_ticks.size() : cpus.size(); }
-  [[nodiscard]] int cpu_node() const { return id("cpu_node").value_or(0); }
-  [[nodiscard]] std::optional<int> source_node() const { return id("src_node"); }
-  [[nodiscard]] std::optional<int> destination_node() const { return id("dst_node"); }
+  [[nodiscard]] std::size_t cores() const { return id(key::gpu) ? core_ticks.size() : cpus.size(); }
+  [[nodiscard]] int cpu_node() const { return id(key::cpu_node).value_or(0); }
+  [[nodiscard]] std::optional<int> source_node() const { return id(key::src_node); }
+  [[nodiscard]] std::optional<int> destination_node() const { return id(key::dst_node); }
 };
 
 // NOLINTNEXTLINE(bugprone-exception-escape): Json's destructor allocates
@@ -99,11 +100,11 @@ struct RecordedPoint : Entry {
   std::vector<RecordedFlow> flows;
 
   [[nodiscard]] bool ok() const { return status == Status::ok; }
-  [[nodiscard]] std::uint64_t size_bytes() const { return count("size_bytes"); }
-  [[nodiscard]] std::uint64_t blocks() const { return count("blocks"); }
+  [[nodiscard]] std::uint64_t size_bytes() const { return count(key::size_bytes); }
+  [[nodiscard]] std::uint64_t blocks() const { return count(key::blocks); }
   [[nodiscard]] bool has_mark(std::string_view mark) const;
   // False if no other value of that field could change the figure.
-  [[nodiscard]] bool depends_on(std::string_view key) const;
+  [[nodiscard]] bool depends_on(Key key) const;
   // The first of that PE, or else the first of all. It must have one.
   [[nodiscard]] const RecordedFlow& flow_of(int pe) const;
 };
@@ -111,7 +112,7 @@ struct RecordedPoint : Entry {
 // The keys of a record's points, by role. Details are not listed.
 class FieldRoles {
  public:
-  void add(FieldRole role, std::string_view key);
+  void add(FieldRole role, Key key);
   void add(const FieldRoles& other);
   [[nodiscard]] const std::vector<std::string>& of(FieldRole role) const {
     return keys_.at(static_cast<std::size_t>(role));
@@ -134,12 +135,12 @@ struct Record {
   // All other keys: the hosts, what a command knew before it measured, and what it concluded.
   Json head = Json::object();
 
-  [[nodiscard]] bool is_modelled() const { return member(head, "modelled") == true; }
+  [[nodiscard]] bool is_modelled() const { return member(head, key::modelled) == true; }
   // The host of that name, or else the profiled PE's. See machine_from().
   [[nodiscard]] Machine machine(std::string_view host = "") const;
   [[nodiscard]] const Json& host_json(std::string_view host) const;
   [[nodiscard]] std::size_t host_count() const {
-    return std::max<std::size_t>(member(head, "hosts").size(), 1);
+    return std::max<std::size_t>(member(head, key::hosts).size(), 1);
   }
 };
 

@@ -19,28 +19,28 @@ namespace {
 std::string identity_with_flows(const RecordedPoint& point, const std::vector<std::string>& keys) {
   std::string identity = identity_of(point, keys);
   for (const RecordedFlow& flow : point.flows)
-    identity += identity_of(flow, {"pe", "peer", "host", "peer_host", "helper_cpus", "src_node", "dst_node",
-                                   "gpu", "src_gpu", "dst_gpu"}) +
+    identity += identity_of(flow, {key::pe, key::peer, key::host, key::peer_host, key::helper_cpus,
+                                   key::src_node, key::dst_node, key::gpu, key::src_gpu, key::dst_gpu}) +
                 format_ids(flow.cpus);
   return identity;
 }
 
 bool is_as_asked(const RecordedPoint& point, const Plan& plan, const Launch& now) {
-  const std::uint64_t set_count = point.at("loop_count_is_set") == true ? point.count("loop_count") : 0;
+  const std::uint64_t set_count = point.at(key::loop_count_is_set) == true ? point.count(key::loop_count) : 0;
   const bool is_partial = point.has_mark(partial_mark);
   const std::optional<double> precision = plan.sampling.precision;
   // A point that goes on becomes one of the new launch.
   if (is_partial && point.launch->labels != now.labels) return false;
-  return (plan.pages == Pages::automatic || point.text("pages") == name_of(plan.pages)) &&
-         (point.at("loop_count").is_null() || set_count == plan.sampling.loop_count.value_or(0)) &&
+  return (plan.pages == Pages::automatic || point.text(key::pages) == name_of(plan.pages)) &&
+         (point.at(key::loop_count).is_null() || set_count == plan.sampling.loop_count.value_or(0)) &&
          (is_partial || !precision || point.figure.margin().value_or(1) <= *precision) &&
          // A record that was near its limit had no room for the samples of partial points.
-         (!is_partial || !point.at("unfinished").is_null());
+         (!is_partial || !point.at(key::unfinished).is_null());
 }
 
 SampleLog checked_log(const RecordedPoint& point) {
-  SampleLog log = nlohmann::json(point.at("unfinished"));
-  log.pages = value_named<Pages>(point.text("pages")).value_or(Pages::small);
+  SampleLog log = nlohmann::json(point.at(key::unfinished));
+  log.pages = value_named<Pages>(point.text(key::pages)).value_or(Pages::small);
   const auto is_timed = [](const FlowTiming& flow) {
     return !flow.core_ticks.empty() && flow.hz > 0 && flow.figure_seconds > 0;
   };
@@ -90,13 +90,13 @@ EarlierSeries read_earlier_series(const fs::path& file, std::span<const Recorded
   if (planned.empty() || !fs::exists(file, missing)) return earlier;
   Record record = read_record(file);
   const Launch& now = *planned.front().launch;
-  if (now.role == LaunchRole::repeat && is_replaced_repeat(file, record, planned.front().text("series")))
+  if (now.role == LaunchRole::repeat && is_replaced_repeat(file, record, planned.front().text(key::series)))
     return earlier;
   earlier.fields = record.fields;
   std::vector<std::string> keys;
   for (const RecordedPoint& point : planned) {
     for (const auto& field : point.fields.items()) {
-      if (field.key() != "kernel_used" && field.key() != "pages") append_once(keys, field.key());
+      if (field.key() != key::kernel_used && field.key() != key::pages) append_once(keys, field.key());
     }
   }
   std::map<std::string, std::size_t> wanted;
@@ -118,7 +118,7 @@ EarlierSeries read_earlier_series(const fs::path& file, std::span<const Recorded
         earlier.others.push_back(std::move(point));
         continue;
       }
-      if (!point.at("unfinished").is_null()) earlier.unfinished[place->second] = checked_log(point);
+      if (!point.at(key::unfinished).is_null()) earlier.unfinished[place->second] = checked_log(point);
       earlier.kept[place->second] = std::move(point);
     }
   } catch (const std::exception& error) {
@@ -134,7 +134,8 @@ Record carry_over(const EarlierSeries& earlier, std::vector<std::string> row_key
   if (earlier.others.empty()) return shown;
   std::vector<std::string> unshown = series.fields.axes();
   if (row_keys.empty()) row_keys = unshown;
-  std::erase_if(unshown, [&](const std::string& key) { return key != "metric" && contains(row_keys, key); });
+  std::erase_if(unshown,
+                [&](const std::string& key) { return key != key::metric && contains(row_keys, key); });
   std::set<std::string> rows;
   std::set<std::string> kinds;
   for (const RecordedPoint& point : series.points) {
@@ -149,9 +150,9 @@ Record carry_over(const EarlierSeries& earlier, std::vector<std::string> row_key
       shown.points.push_back(point);
   }
   if (series.points.size() == own) return shown;
-  series.head.erase("curves");  // they would lack those points
+  series.head.erase(key::curves);  // they would lack those points
   const auto place = [](const RecordedPoint& point) {
-    return std::array{point.count("ub_kib"), point.blocks(), point.size_bytes()};
+    return std::array{point.count(key::ub_kib), point.blocks(), point.size_bytes()};
   };
   for (Record* record : {&series, &shown})
     std::stable_sort(record->points.begin(), record->points.end(),

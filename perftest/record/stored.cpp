@@ -90,7 +90,7 @@ bool is_other_output(const fs::path& file) {
 std::optional<Record> measured_record(const fs::path& file) {
   try {
     Json json = read_json(file);
-    if (contains(std::array{"comparison", "surveys", "fleet", "history", "doctor"}, text_at(json, "kind")))
+    if (contains(std::array{"comparison", "surveys", "fleet", "history", "doctor"}, text_at(json, key::kind)))
       return std::nullopt;
     Record record = record_from(std::move(json), file);
     const bool is_dry_run =
@@ -276,7 +276,7 @@ bool is_stored_result(const fs::path& file) {
   if (!fs::is_regular_file(file, missing)) return false;
   try {
     const Json json = read_json(file);
-    return json.contains("launch") && json.contains("points");
+    return json.contains(key::launch) && json.contains(key::points);
   } catch (const Error&) {
     return false;
   }

@@ -17,9 +17,9 @@ std::string_view folder_lead(LaunchRole role) {
 fs::path folder_of_launch(const fs::path& file, const Record& record) {
   if (record.points.empty()) return file.parent_path();
   const RecordedPoint& point = record.points.front();
-  if (point.at("series").is_null()) return released_launch_folder(file, point.fields);
+  if (point.at(key::series).is_null()) return released_launch_folder(file, point.fields);
   fs::path folder = file.parent_path();
-  for (fs::path variant = fs::path(point.text("series")).parent_path();
+  for (fs::path variant = fs::path(point.text(key::series)).parent_path();
        variant.has_filename() && variant.filename() == folder.filename(); variant = variant.parent_path())
     folder = folder.parent_path();
   return folder;

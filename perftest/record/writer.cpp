@@ -17,7 +17,7 @@ Json times_json(const std::vector<Draw>& samples) {
     rounds.push_back(sample.round);
     passes.push_back(sample.pass);
   }
-  return {{"rounds", std::move(rounds)}, {"passes", std::move(passes)}};
+  return {{key::rounds, std::move(rounds)}, {key::passes, std::move(passes)}};
 }
 
 // Samples that were taken at the `usual` times need not repeat them.
@@ -39,32 +39,30 @@ Json entry_json(const Entry& entry, const RecordedPoint& point) {
   if (entry.figure.value > 0)
     add_sampled(entry.figure, keys_of_figure(entry.unit),
                 &entry == &point ? std::vector<Draw>() : point.figure.samples, json);
-  for (const auto& [name, sampled] : entry.secondary)
-    add_sampled(sampled, keys_of_secondary(name), point.figure.samples, json);
+  for (const auto& [which, sampled] : entry.secondary)
+    add_sampled(sampled, keys_of_secondary(which), point.figure.samples, json);
   return json;
 }
 
 Json names_json(const Launch& launch) {
-  return {{"id", launch.id},
-          {"started", launch.started},
-          {"command_id", text_or_null(launch.command_id)},
-          {"role", name_of(launch.role)}};
+  return {{key::id, launch.id},
+          {key::started, launch.started},
+          {key::command_id, text_or_null(launch.command_id)},
+          {key::role, name_of(launch.role)}};
 }
 
 Json launch_json(const Launch& launch) {
-  Json json{{"launch", names_json(launch)},
-            {"command", launch.command},
-            {"environment", launch.environment},
-            {"software", launch.software}};
-  if (!launch.labels.empty()) json["labels"] = launch.labels;
+  Json json{{key::launch, names_json(launch)},
+            {key::command, launch.command},
+            {key::environment, launch.environment},
+            {key::software, launch.software}};
+  if (!launch.labels.empty()) json[key::labels] = launch.labels;
   return json;
 }
 
 bool has_same_origin(const Launch& one, const Launch& other) {
-  const auto is_same = [&](const char* key) {
-    return member(one.machine, key) == member(other.machine, key);
-  };
-  return one.software == other.software && is_same("host") && is_same("cpu_model") && is_same("os");
+  const auto is_same = [&](Key key) { return member(one.machine, key) == member(other.machine, key); };
+  return one.software == other.software && is_same(key::host) && is_same(key::cpu_model) && is_same(key::os);
 }
 
 // Indenting in full would give each of 600 CPU numbers a line.
@@ -88,38 +86,38 @@ Json point_json(const RecordedPoint& point) {
   Json transfers = Json::array();
   for (const RecordedFlow& flow : point.flows) {
     Json& transfer = transfers.emplace_back(entry_json(flow, point));
-    transfer["cpus"] = flow.cpus;
-    if (!flow.core_ticks.empty()) transfer["core_ticks"] = flow.core_ticks;
+    transfer[key::cpus] = flow.cpus;
+    if (!flow.core_ticks.empty()) transfer[key::core_ticks] = flow.core_ticks;
   }
-  json["status"] = name_of(point.status);
-  json["reason"] = text_or_null(point.reason);
-  json["warnings"] = std::move(texts);
-  json["marks"] = std::move(marks);
-  json["transfers"] = std::move(transfers);
+  json[key::status] = name_of(point.status);
+  json[key::reason] = text_or_null(point.reason);
+  json[key::warnings] = std::move(texts);
+  json[key::marks] = std::move(marks);
+  json[key::transfers] = std::move(transfers);
   return json;
 }
 
 std::string record_text(const Record& record) {
-  Json head{{"format", record_format}, {"kind", record.kind}};
+  Json head{{key::format, record_format}, {key::kind, record.kind}};
   head.update(launch_json(*record.launch));
-  head["profiled_pe"] = record.profiled_pe;
+  head[key::profiled_pe] = record.profiled_pe;
   head.update(record.head);
   Json fields = Json::object();
   for (const FieldRole role : listed_roles) {
     if (!record.fields.of(role).empty()) fields[std::string(name_of(role))] = record.fields.of(role);
   }
-  head["fields"] = std::move(fields);
+  head[key::fields] = std::move(fields);
 
   std::string points;
   std::set<std::string> others;
   for (const RecordedPoint& point : record.points) {
     Json json = point_json(point);
     if (const Launch& own = *point.launch; own.id != record.launch->id) {
-      json["launch"] = names_json(own);
+      json[key::launch] = names_json(own);
       if (!has_same_origin(own, *record.launch))
-        json["origin"] = {{"software", own.software}, {"machine", own.machine}};
+        json[key::origin] = {{key::software, own.software}, {key::machine, own.machine}};
       if (others.insert(own.id).second)
-        head["launches"].emplace_back(launch_json(own))["machine"] = own.machine;
+        head[key::launches].emplace_back(launch_json(own))[key::machine] = own.machine;
     }
     points += fmt::format("  {} {}\n", points.empty() ? ' ' : ',', json_text(json, -1));
   }

@@ -75,7 +75,7 @@ std::set<std::string> libraries_of(const ResultSet& results) {
   std::set<std::string> hashes;
   for (const Record& record : results.records) {
     for (const RecordedPoint& point : record.points)
-      hashes.insert(text_at(point.at("kernel_library"), "hash"));
+      hashes.insert(text_at(point.at(key::kernel_library), key::hash));
   }
   hashes.erase("");
   return hashes;
@@ -189,11 +189,12 @@ void add_judgements(const Comparison& comparison, bool strict, VerdictReport& re
 Json results_json(const ResultSet& results) {
   Json launches = Json::array();
   for (const auto& [id, started] : launches_of(results))
-    launches.push_back({{"id", id}, {"started", started}});
+    launches.push_back({{key::id, id}, {key::started, started}});
   std::map<std::string, std::string> labels = results.records.front().launch->labels;
   for (const Record& record : results.records)
     std::erase_if(labels, [&](const auto& label) { return !contains(record.launch->labels, label); });
-  return {{"name", results.name}, {"labels", labels}, {"launches", launches}, {"notes", results.notes}};
+  return {
+      {key::name, results.name}, {key::labels, labels}, {key::launches, launches}, {"notes", results.notes}};
 }
 
 Json comparison_json(const ResultSet& base, const ResultSet& fresh, const Comparison& comparison) {
@@ -201,41 +202,41 @@ Json comparison_json(const ResultSet& base, const ResultSet& fresh, const Compar
   for (const ResultSet* results : {&base, &fresh}) {
     for (const Record& record : results->records) origins.add(*record.launch);
   }
-  Json json{{"format", record_format},
-            {"kind", "comparison"},
-            {"measured_on", origins.text()},
-            {"verdict", name_of(comparison.verdict())},
-            {"threshold", comparison.rules.threshold},
+  Json json{{key::format, record_format},
+            {key::kind, "comparison"},
+            {key::measured_on, origins.text()},
+            {key::verdict, name_of(comparison.verdict())},
+            {key::threshold, comparison.rules.threshold},
             {"paired", comparison.rules.design == Design::paired},
-            {"relative", comparison.rules.relative},
-            {"base", results_json(base)},
+            {key::relative, comparison.rules.relative},
+            {key::base, results_json(base)},
             {"new", results_json(fresh)},
-            {"differences", comparison.differences},
-            {"not_judged", Json::array()},
-            {"findings", comparison_findings(base, fresh, comparison)},
-            {"points", Json::array()},
-            {"series", Json::array()}};
-  for (const UnmatchedPoint& gap : comparison.gaps) json["not_judged"].push_back(gap.text);
+            {key::differences, comparison.differences},
+            {key::not_judged, Json::array()},
+            {key::findings, comparison_findings(base, fresh, comparison)},
+            {key::points, Json::array()},
+            {key::series, Json::array()}};
+  for (const UnmatchedPoint& gap : comparison.gaps) json[key::not_judged].push_back(gap.text);
   for (const Judgement& one : comparison.judgements) {
-    Json entry{{"name", one.name}, {"series", one.series}};
+    Json entry{{key::name, one.name}, {key::series, one.series}};
     if (!one.whole_series)
-      entry.update({{"size_bytes", one.workload.size_bytes}, {"blocks", one.workload.blocks}});
-    entry.update({{"unit", one.workload.unit.name},
-                  {"base", one.base},
+      entry.update({{key::size_bytes, one.workload.size_bytes}, {key::blocks, one.workload.blocks}});
+    entry.update({{key::unit, one.workload.unit.name},
+                  {key::base, one.base},
                   {"new", one.fresh},
-                  {"change", one.change.value},
-                  {"interval", {one.change.low, one.change.high}},
-                  {"launches", {one.base_launches, one.fresh_launches}},
-                  {"verdict", name_of(one.verdict)},
-                  {"cause", name_of(one.cause)},
-                  {"least_visible_loss", one.least_visible_loss}});
+                  {key::change, one.change.value},
+                  {key::interval, {one.change.low, one.change.high}},
+                  {key::launches, {one.base_launches, one.fresh_launches}},
+                  {key::verdict, name_of(one.verdict)},
+                  {key::cause, name_of(one.cause)},
+                  {key::least_visible_loss, one.least_visible_loss}});
     if (one.relative_change && one.reference_change) {
       entry.update({{"relative_change", one.relative_change->value},
                     {"relative_interval", {one.relative_change->low, one.relative_change->high}},
                     {"reference_change", one.reference_change->value},
                     {"reference", text_or_null(one.reference)}});
     }
-    json[one.whole_series ? "series" : "points"].push_back(std::move(entry));
+    json[one.whole_series ? key::series : key::points].push_back(std::move(entry));
   }
   return json;
 }
@@ -248,7 +249,8 @@ Json benchmark_json(const Comparison& comparison, bool lower_is_better) {
   }
   Json entries = Json::array();
   for (const auto& [key, one] : in_order) {
-    entries.push_back({{"name", one->name}, {"unit", one->workload.unit.name}, {"value", one->fresh}});
+    entries.push_back(
+        {{key::name, one->name}, {key::unit, one->workload.unit.name}, {key::value, one->fresh}});
     if (one->fresh_launches > 1) entries.back()["range"] = "± " + format_figure(one->fresh_range);
   }
   return entries;

@@ -62,8 +62,8 @@ Table::Cell figure_cell(const RecordedPoint& point) {
 }
 
 Json keys_of(const Conclusions& conclusions) {
-  Json keys{{"findings", Json::array()}};
-  for (const Finding& finding : conclusions.findings) keys["findings"].push_back(finding.message);
+  Json keys{{key::findings, Json::array()}};
+  for (const Finding& finding : conclusions.findings) keys[key::findings].push_back(finding.message);
   keys.update(conclusions.keys);
   return keys;
 }

@@ -21,17 +21,17 @@ void add_interval_ends(const Json& interval, const std::string& lead, Json& row)
 void add_scalars(const Json& object, const std::string& lead, Json& row) {
   for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
     const std::string key = lead + name;
-    if (key.ends_with("interval")) {
+    if (key.ends_with(key::interval)) {
       add_interval_ends(value, key + "_", row);
     } else if (value.is_primitive()) {
       row.emplace(key, Json(value));
-    } else if (name == "warnings" || name == "marks" || name == "no_effect") {
+    } else if (name == key::warnings || name == key::marks || name == key::no_effect) {
       row.emplace(key, join(texts_of(value), "; "));
     }
   }
 }
 
-Json scalar_at(const Json& object, const char* key) {
+Json scalar_at(const Json& object, Key key) {
   return member(object, key).is_primitive() ? member(object, key) : Json();
 }
 
@@ -43,32 +43,32 @@ std::vector<Json> export_rows(RecordedPoint point, const std::string& name, cons
   // Writing out the flows costs as much as all the rest, so it is done only for their own rows.
   const std::vector<RecordedFlow> flows = each_transfer ? point.flows : std::exchange(point.flows, {});
   const Json stored = point_json(point);
-  Json row{{"launch", launch.id},
-           {"started", launch.started},
-           {"host", scalar_at(launch.machine, "host")},
-           {"kind", record.kind},
-           {"name", name},
-           {"status", name_of(point.status)},
-           {"value", point.ok() ? Json(point.figure.value) : Json()},
-           {"unit", point.unit.name}};
+  Json row{{key::launch, launch.id},
+           {key::started, launch.started},
+           {key::host, scalar_at(launch.machine, key::host)},
+           {key::kind, record.kind},
+           {key::name, name},
+           {key::status, name_of(point.status)},
+           {key::value, point.ok() ? Json(point.figure.value) : Json()},
+           {key::unit, point.unit.name}};
   row.get_ref<Json::object_t&>().reserve(stored.size() + 32);  // it is copied whole as it grows
-  add_interval_ends(member(stored, "interval"), "interval_", row);
+  add_interval_ends(member(stored, key::interval), "interval_", row);
   add_scalars(stored, "", row);
   for (const std::string& key : record.fields.of(FieldRole::figure)) row.emplace(key, Json());
-  for (const char* key : {"cpu_node", "src_node", "dst_node"}) {
+  for (const Key key : {key::cpu_node, key::src_node, key::dst_node}) {
     const auto is_as_first = [&](const RecordedFlow& flow) { return flow.at(key) == flows[0].at(key); };
     const bool is_common = !flows.empty() && std::all_of(flows.begin(), flows.end(), is_as_first);
     row.emplace(key, is_common ? scalar_at(flows[0].fields, key) : Json());
   }
-  for (const char* key : {"cpu_model", "os"}) row[key] = scalar_at(launch.machine, key);
-  for (const char* key : {"xferbench", "mpi"}) row[key] = scalar_at(launch.software, key);
-  row["host_warnings"] = join(texts_of(member(record.head, "warnings")), "; ");
-  row["role"] = name_of(launch.role);
+  for (const Key key : {key::cpu_model, key::os}) row[key] = scalar_at(launch.machine, key);
+  for (const Key key : {key::xferbench, key::mpi}) row[key] = scalar_at(launch.software, key);
+  row["host_warnings"] = join(texts_of(member(record.head, key::warnings)), "; ");
+  row[key::role] = name_of(launch.role);
   row["file"] = file;
   for (const auto& [key, value] : launch.labels) row["label_" + key] = value;
   std::vector<Json> rows;
   for (std::size_t at = 0; each_transfer && at < flows.size(); ++at)
-    add_scalars(member(stored, "transfers")[at], "transfer_", rows.emplace_back(row));
+    add_scalars(member(stored, key::transfers)[at], "transfer_", rows.emplace_back(row));
   if (rows.empty()) rows.push_back(std::move(row));
   return rows;
 }

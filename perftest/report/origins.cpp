@@ -7,7 +7,7 @@
 namespace xferbench {
 
 void Origins::add(const Launch& launch) {
-  hosts_.insert(text_at(launch.machine, "host"));
+  hosts_.insert(text_at(launch.machine, key::host));
   models_.insert(model_of(launch.machine));
   days_.insert(launch.started.substr(0, launch.started.find('T')));
 }

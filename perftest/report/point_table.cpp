@@ -9,28 +9,29 @@
 namespace xferbench {
 namespace {
 
-Table::Cell cell_at(const Entry& entry, const std::string& key) {
+Table::Cell cell_at(const Entry& entry, Key key) {
   if (key == entry.unit.figure_key && entry.figure.value > 0) return entry.figure.value;
-  for (const auto& [name, sampled] : entry.secondary) {
-    if (key == keys_of_secondary(name).value) return sampled.value;
+  for (const auto& [which, sampled] : entry.secondary) {
+    if (key == keys_of_secondary(which).value) return sampled.value;
   }
   return Table::Cell::of_json(entry.at(key));
 }
 
 }  // namespace
 
-PointColumn::PointColumn(std::string its_title, const char* key)
+PointColumn::PointColumn(std::string its_title, Key key)
     : PointColumn(std::move(its_title),
                   [key](const RecordedPoint& point, const RecordedFlow&) { return cell_at(point, key); }) {}
 
-PointColumn flow_column(std::string title, const char* key) {
+PointColumn flow_column(std::string title, Key key) {
   return {std::move(title),
           [key](const RecordedPoint&, const RecordedFlow& flow) { return cell_at(flow, key); }};
 }
 
 PointColumn engine_column() {
-  return {"Engine",
-          [](const RecordedPoint& point, const RecordedFlow&) { return engine_label(point.text("engine")); }};
+  return {"Engine", [](const RecordedPoint& point, const RecordedFlow&) {
+            return engine_label(point.text(key::engine));
+          }};
 }
 
 Table point_table(const Record& series, std::vector<PointColumn> columns, RowFor rows) {

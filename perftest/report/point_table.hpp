@@ -15,14 +15,14 @@ struct PointColumn {
   using Value = std::function<Table::Cell(const RecordedPoint&, const RecordedFlow&)>;
   PointColumn(std::string its_title, Value its_value)
       : title(std::move(its_title)), value(std::move(its_value)) {}
-  PointColumn(std::string its_title, const char* key);
+  PointColumn(std::string its_title, Key key);
 
   std::string title;
   Value value;
 };
 
 // Filled by a key of the flow.
-PointColumn flow_column(std::string title, const char* key);
+PointColumn flow_column(std::string title, Key key);
 // The engine's name, with what a reader must know of it.
 PointColumn engine_column();
 

@@ -39,7 +39,7 @@ double loss_shown_by(const std::map<std::string, double>& figures,
 
 RepeatSummary summarise_repeats(const ResultSet& results, const View& view, bool verbose) {
   Record pooled = pool_launches(results);
-  Json& launches = pooled.head["pooled_launches"];
+  Json& launches = pooled.head[key::pooled_launches];
   for (const auto& launch : launches_of(results)) launches.push_back(launch.first);
   const std::string title =
       fmt::format("\nThe medians of {} launches. {}\n", launches.size(),

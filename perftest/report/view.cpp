@@ -197,17 +197,17 @@ void report_dry_run(Record started, const Plan& plan, const View& view, bool ver
   for (const auto& [where, bytes] : needs.bytes_by_node) {
     const Machine& machine = plan.cluster.hosts[where.first].machine;
     const std::uint64_t free_bytes = machine.node(where.second).free_bytes;
-    memory.push_back({{"node", where.second},
+    memory.push_back({{key::node, where.second},
                       {"needed_bytes", bytes},
                       {"free_bytes", free_bytes},
-                      {"host", machine.host}});
+                      {key::host, machine.host}});
     table.add_row({plan.cluster.hosts.size() > 1 ? machine.host : "", std::to_string(where.second),
                    format_size(bytes), format_size(free_bytes)});
   }
 
   if (as_json) {
-    started.head.update(Json{{"findings", Json::array()},
-                             {"left_out", plan.omissions},
+    started.head.update(Json{{key::findings, Json::array()},
+                             {key::left_out, plan.omissions},
                              {"estimated_seconds", seconds},
                              {"memory_by_node", memory}});
     return console.print(record_text(started));
@@ -233,7 +233,7 @@ Conclusions conclusions_of(const Record& record, const View& view, bool verbose)
         std::string(noisy_mark), fmt::format("This run is noisy: a usual point is uncertain by {:.0f}%. Only "
                                              "those beyond {:.0f}% are marked. --precision narrows them.",
                                              100 * limit / 2, 100 * limit)));
-  if (!record.head.contains("pooled_launches")) append_all(found.findings, drift_findings(record));
+  if (!record.head.contains(key::pooled_launches)) append_all(found.findings, drift_findings(record));
   return found;
 }
 

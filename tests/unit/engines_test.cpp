@@ -117,7 +117,7 @@ TEST(OffloadPayoff, NamesTheSizeFromWhichItAlwaysPays) {
                         return request.point->engine().has_helpers ? bytes / 200 : bytes == 8 ? 0.008 : 10;
                       });
   for (RecordedPoint& point : record.points) {
-    if (point.text("engine") == "queue") point.fields["submitter_free_share"] = 0.9;
+    if (point.text(key::engine) == "queue") point.fields["submitter_free_share"] = 0.9;
   }
   EXPECT_THAT(offload_payoffs(record).at(0).notes, testing::ElementsAre(HasSubstr("pays from 512 B")));
 }

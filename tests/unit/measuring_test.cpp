@@ -39,11 +39,11 @@ TEST(Measuring, TheFastestKernelIsChosenOnceAndMeasuredAfresh) {
   const Record record = measure_on(executor, plan);
   EXPECT_EQ(executor.trials, 2);  // of kernels and of loop counts, for both data types
   for (const RecordedPoint& point : record.points) {
-    EXPECT_EQ(point.text("kernel_used"), fastest->name);
+    EXPECT_EQ(point.text(key::kernel_used), fastest->name);
     EXPECT_THAT(values_of(point.figure.samples),
                 testing::AllOf(testing::SizeIs(planned_rounds), Each(testing::DoubleNear(12, 1e-9))));
-    EXPECT_NEAR(point.secondary.at("reference").value, 10, 1e-9);
-    EXPECT_NEAR(static_cast<double>(point.count("loop_count")) * 4096 / 12e9, 0.00125, 1e-5);
+    EXPECT_NEAR(point.secondary.at(Secondary::reference).value, 10, 1e-9);
+    EXPECT_NEAR(static_cast<double>(point.count(key::loop_count)) * 4096 / 12e9, 0.00125, 1e-5);
   }
 }
 
@@ -56,7 +56,7 @@ TEST(Measuring, AChoiceThatLeavesADipIsChallengedAndMeasuredAfresh) {
     return request.kernel != fastest ? 14 : is_unlucky ? 5 : 20;
   });
   for (const RecordedPoint& point : measure_on(executor, plan).points) {
-    EXPECT_EQ(point.text("kernel_used"), fastest->name);
+    EXPECT_EQ(point.text(key::kernel_used), fastest->name);
     EXPECT_THAT(values_of(point.figure.samples),
                 testing::AllOf(testing::SizeIs(planned_rounds), Each(testing::DoubleNear(20, 1e-9))));
   }

@@ -134,8 +134,9 @@ Complaints export_bencher(const ExportRequest& request, Console& console) {
   std::map<std::string, std::map<std::size_t, std::vector<Figure>>> by_host;
   const auto measured_of = [](const RecordedPoint& point, const Configuration& configuration,
                               const Record& /*record*/, const fs::path& /*file*/) {
-    return Measured{
-        configuration, text_at(point.launch->machine, "host"), {point.figure.value, point.figure.interval}};
+    return Measured{configuration,
+                    text_at(point.launch->machine, key::host),
+                    {point.figure.value, point.figure.interval}};
   };
   Complaints complaints = for_each_point(request, console, measured_of, [&](const Measured& one) {
     if (one.figure.value == 0) return;

@@ -33,29 +33,31 @@ std::vector<std::string> unmeasured_hosts(const Fleet& fleet) {
 }
 
 Json fleet_json(const Fleet& fleet) {
-  Json json{{"hosts", Json::array()}, {"groups", Json::array()}, {"links", Json::array()}};
+  Json json{{key::hosts, Json::array()}, {key::groups, Json::array()}, {key::links, Json::array()}};
   for (const JudgedHost& host : fleet.hosts) {
-    json["hosts"].push_back({{"name", host.name},
-                             {"verdict", name_of(host.verdict)},
-                             {"change", host.change ? Json(*host.change) : Json()},
-                             {"where", text_or_null(host.where)},
-                             {"hardware", host.hardware},
-                             {"points", host.points},
-                             {"failed_points", host.failed_points},
-                             {"measured_nothing", host.measured_nothing},
-                             {"doubts", host.doubts},
-                             {"differences", host.differences}});
+    json[key::hosts].push_back({{key::name, host.name},
+                                {key::verdict, name_of(host.verdict)},
+                                {key::change, host.change ? Json(*host.change) : Json()},
+                                {"where", text_or_null(host.where)},
+                                {key::hardware, host.hardware},
+                                {key::points, host.points},
+                                {"failed_points", host.failed_points},
+                                {"measured_nothing", host.measured_nothing},
+                                {"doubts", host.doubts},
+                                {key::differences, host.differences}});
   }
   for (const HostGroup& group : fleet.groups) {
-    json["groups"].push_back({{"hardware", group.hardware},
-                              {"hosts", group.hosts},
-                              {"points", group.points},
-                              {"scatter", group.scatter},
-                              {"least_visible_loss", group.least_visible_loss}});
+    json[key::groups].push_back({{key::hardware, group.hardware},
+                                 {key::hosts, group.hosts},
+                                 {key::points, group.points},
+                                 {"scatter", group.scatter},
+                                 {key::least_visible_loss, group.least_visible_loss}});
   }
   for (const SlowLink& link : fleet.links)
-    json["links"].push_back(
-        {{"from", link.from}, {"to", link.to}, {"gb_per_s", link.gb_per_s}, {"change", link.change}});
+    json[key::links].push_back({{key::from, link.from},
+                                {"to", link.to},
+                                {key::gb_per_s, link.gb_per_s},
+                                {key::change, link.change}});
   return json;
 }
 

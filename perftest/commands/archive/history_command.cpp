@@ -41,16 +41,17 @@ Json timeline_json(const JudgedTimeline& timeline) {
     changes.push_back(rounded_share(timeline.judged[at] - first));
   }
   for (std::size_t level = 0; level < timeline.levels.values.size(); ++level)
-    levels.push_back({{"from", level == 0 ? 0 : timeline.levels.starts[level - 1]},
-                      {"change", rounded_share(timeline.levels.values[level] - first)}});
-  return {{"name", timeline.figures.name()},
-          {"unit", timeline.figures.workload().unit.name},
-          {"relative", timeline.is_relative},
-          {"is_loss", timeline.loss > 0},
-          {"launches", launches},
-          {"changes", changes},
-          {"levels", levels},
-          {"other_level", two ? Json{{"change", rounded_share(two->gap)}, {"share", two->share}} : Json()}};
+    levels.push_back({{key::from, level == 0 ? 0 : timeline.levels.starts[level - 1]},
+                      {key::change, rounded_share(timeline.levels.values[level] - first)}});
+  return {
+      {key::name, timeline.figures.name()},
+      {key::unit, timeline.figures.workload().unit.name},
+      {key::relative, timeline.is_relative},
+      {key::is_loss, timeline.loss > 0},
+      {key::launches, launches},
+      {"changes", changes},
+      {key::levels, levels},
+      {"other_level", two ? Json{{key::change, rounded_share(two->gap)}, {"share", two->share}} : Json()}};
 }
 
 Json history_json(const Archive& archive, const History& history, const HistoryRequest& request) {
@@ -59,29 +60,29 @@ Json history_json(const Archive& archive, const History& history, const HistoryR
   Json series = Json::array();
   for (const LevelStep& step : history.steps) {
     const Judgement& judged = step.judgement;
-    steps.push_back({{"name", judged.name},
-                     {"launch", archive.runs[step.run].launch},
-                     {"started", archive.runs[step.run].started},
-                     {"change", judged.change.value},
-                     {"interval", {judged.change.low, judged.change.high}},
-                     {"is_loss", judged.loss() > 0},
-                     {"unit", judged.workload.unit.name},
-                     {"base", judged.base},
+    steps.push_back({{key::name, judged.name},
+                     {key::launch, archive.runs[step.run].launch},
+                     {key::started, archive.runs[step.run].started},
+                     {key::change, judged.change.value},
+                     {key::interval, {judged.change.low, judged.change.high}},
+                     {key::is_loss, judged.loss() > 0},
+                     {key::unit, judged.workload.unit.name},
+                     {key::base, judged.base},
                      {"new", judged.fresh},
-                     {"launches", judged.fresh_launches},
-                     {"cause", name_of(judged.cause)},
-                     {"differences", step.differences}});
+                     {key::launches, judged.fresh_launches},
+                     {key::cause, name_of(judged.cause)},
+                     {key::differences, step.differences}});
   }
   for (const HostRun& run : archive.runs)
-    launches.push_back({{"id", run.launch},
-                        {"started", run.started},
-                        {"host", archive.hosts[run.host]},
-                        {"label", request.order ? Json(request.value_of(run)) : Json()}});
+    launches.push_back({{key::id, run.launch},
+                        {key::started, run.started},
+                        {key::host, archive.hosts[run.host]},
+                        {key::label, request.order ? Json(request.value_of(run)) : Json()}});
   for (const JudgedTimeline& timeline : history.timelines) series.push_back(timeline_json(timeline));
   return {{"order", request.order ? Json(printable(*request.order)) : Json()},
           {"steps", std::move(steps)},
-          {"launches", std::move(launches)},
-          {"series", std::move(series)}};
+          {key::launches, std::move(launches)},
+          {key::series, std::move(series)}};
 }
 
 // Adds the table, newest first, and the cases of JUnit.

@@ -44,7 +44,7 @@ VerdictReport judge_archive(const ArchiveRequest& request, HostFolders* hosts,
             [hosts, &origins, add = builder.extract(record), launch = record.launch](const RecordFile& file) {
               add(file);
               if (file.exclusion == Exclusion::none) origins.add(*launch);
-              if (hosts != nullptr) hosts->add(file.path, text_at(launch->machine, "host"));
+              if (hosts != nullptr) hosts->add(file.path, text_at(launch->machine, key::host));
             };
       },
       console);
@@ -59,11 +59,11 @@ VerdictReport judge_archive(const ArchiveRequest& request, HostFolders* hosts,
         "Left out: {}{}", unread.front(),
         unread.size() == 1 ? "" : fmt::format(" So too: {}.", count_of(unread.size() - 1, "further file"))));
   }
-  Json document{{"format", record_format},      {"kind", request.kind},
-                {"verdict", report.headline},   {"threshold", request.gate.threshold},
-                {"findings", report.preamble},  {"not_read", unread},
-                {"measured_on", origins.text()}};
-  for (const std::string& finding : report.findings) document["findings"].push_back(finding);
+  Json document{{key::format, record_format},      {key::kind, request.kind},
+                {key::verdict, report.headline},   {key::threshold, request.gate.threshold},
+                {key::findings, report.preamble},  {"not_read", unread},
+                {key::measured_on, origins.text()}};
+  for (const std::string& finding : report.findings) document[key::findings].push_back(finding);
   for (const auto& entry : report.document.items()) document[entry.key()] = std::move(entry.value());
   report.document = std::move(document);
   return report;

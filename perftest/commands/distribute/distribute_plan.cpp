@@ -5,6 +5,7 @@
 #include "perftest/plan/engine_choice.hpp"
 #include "perftest/plan/grid.hpp"
 #include "perftest/plan/kernel_choice.hpp"
+#include "perftest/plan/key.hpp"
 #include "perftest/plan/memory_choice.hpp"
 #include "perftest/plan/planning.hpp"
 #include "utils/checked.hpp"
@@ -223,7 +224,7 @@ Plan plan_distribute(Options options, DistributeOptions asked, Cluster cluster,
     if (tile > asked.sizes.front()) append_once<std::string>(plan.notes, "a tile above --size is cut to it.");
   }
   asked.wants_all = asked.wants_all || asked.strategies.empty();
-  if (asked.wants_all) plan.all_of.emplace_back("engine");
+  if (asked.wants_all) plan.all_of.emplace_back(key::engine);
   for (const Strategy& strategy : all_strategies) {
     const bool is_usual = strategy.in_all || asked.is_lx2_experiment ||
                           is_in_all(plan.cluster.engine_named(strategy.name), plan.cluster);

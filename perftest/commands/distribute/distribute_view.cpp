@@ -89,32 +89,32 @@ Table distribute_csv(const Record& series) {
   for (const Ranking& ranking : rank(series)) {
     has_fanouts = ranking.names_fanout;
     for (const RecordedPoint* point : ranking.entries)
-      ranked.points.emplace_back(*point).fields["against_local"] =
+      ranked.points.emplace_back(*point).fields[key::against_local] =
           value_or_null(against_local(ranking, *point));
   }
   // Released scripts know a bare "queue", and the columns of a command with one fanout.
   const auto strategy = [](const RecordedPoint& point, const RecordedFlow&) {
-    return point.text("strategy") == "queue" ? "queue" : engine_label(point.text("strategy"));
+    return point.text(key::strategy) == "queue" ? "queue" : engine_label(point.text(key::strategy));
   };
   std::vector<PointColumn> columns{{"Strategy", strategy},
-                                   {"Tile/B", "tile_bytes"},
-                                   {"Buffers", "buffers"},
-                                   {"DataSize/B", "size_bytes"},
-                                   {"Npus", "pes"},
-                                   {"Blocks", "blocks"},
-                                   {"Passes", "passes"},
-                                   {"Work", "work"},
-                                   {"MemoryType", "memory_type"},
-                                   {"Kernel", "kernel"},
-                                   {"KernelUsed", "kernel_used"},
-                                   {"Seconds", "seconds"},
-                                   {"Spread", "spread"},
-                                   {"Delivered/GB/s (1000)", "delivered_gb_per_s"},
-                                   {"AgainstLocal", "against_local"},
-                                   {"Waiting/s", "waiting_seconds"},
-                                   {"Memory/B", "memory_bytes"},
-                                   {"SlowestPE", "slowest_pe"}};
-  if (has_fanouts) columns.emplace_back("Fanout", "fanout");
+                                   {"Tile/B", key::tile_bytes},
+                                   {"Buffers", key::buffers},
+                                   {"DataSize/B", key::size_bytes},
+                                   {"Npus", key::pes},
+                                   {"Blocks", key::blocks},
+                                   {"Passes", key::passes},
+                                   {"Work", key::work},
+                                   {"MemoryType", key::memory_type},
+                                   {"Kernel", key::kernel},
+                                   {"KernelUsed", key::kernel_used},
+                                   {"Seconds", key::seconds},
+                                   {"Spread", key::spread},
+                                   {"Delivered/GB/s (1000)", key::delivered_gb_per_s},
+                                   {"AgainstLocal", key::against_local},
+                                   {"Waiting/s", key::waiting_seconds},
+                                   {"Memory/B", key::memory_bytes},
+                                   {"SlowestPE", key::slowest_pe}};
+  if (has_fanouts) columns.emplace_back("Fanout", key::fanout);
   return point_table(ranked, columns);
 }
 
@@ -133,13 +133,13 @@ Conclusions conclude_distribute(const Record& record, bool /*verbose*/) {
                  {"Kernel", to_the_left},
                  {"", to_the_left}});
     for (const RecordedPoint* point : ranking.entries) {
-      const std::optional<double> waiting = point->number("waiting_seconds");
+      const std::optional<double> waiting = point->number(key::waiting_seconds);
       table.add_row({ranking.strategy_of(*point),
-                     point->count("buffers") == 0 ? "" : format_size(point->count("tile_bytes")),
-                     point->text("buffers"), figure_cell(*point), point->number("delivered_gb_per_s"),
+                     point->count(key::buffers) == 0 ? "" : format_size(point->count(key::tile_bytes)),
+                     point->text(key::buffers), figure_cell(*point), point->number(key::delivered_gb_per_s),
                      against_local(ranking, *point), waiting ? fmt::format("{:.3f}", *waiting) : "",
-                     format_size(point->count("memory_bytes")), point->text("slowest_pe"),
-                     point->text("kernel_used"), remarks_on(*point)});
+                     format_size(point->count(key::memory_bytes)), point->text(key::slowest_pe),
+                     point->text(key::kernel_used), remarks_on(*point)});
     }
     found.sections.push_back({ranking.setting.empty() ? "Ranking" : "Ranking: " + ranking.setting, table});
     append_all(found.findings, about(ranking.setting, ranking.advice()));

@@ -16,18 +16,18 @@
 namespace xferbench {
 
 std::string Ranking::strategy_of(const RecordedPoint& point) const {
-  return engine_label(point.text("strategy")) +
-         (names_fanout && point.count("fanout") > 0 ? " with fanout " + point.text("fanout") : "");
+  return engine_label(point.text(key::strategy)) +
+         (names_fanout && point.count(key::fanout) > 0 ? " with fanout " + point.text(key::fanout) : "");
 }
 
 Findings Ranking::advice() const {
   // Launches often differ by this much.
   constexpr Tolerance noise{0.05, true};
   const auto described = [&](const RecordedPoint& point) {
-    const std::uint64_t buffers = point.count("buffers");
+    const std::uint64_t buffers = point.count(key::buffers);
     return fmt::format("{}{} ({}{}{})", strategy_of(point),
                        buffers == 0 ? ""
-                                    : fmt::format(", tile {}, {}", format_size(point.count("tile_bytes")),
+                                    : fmt::format(", tile {}, {}", format_size(point.count(key::tile_bytes)),
                                                   count_of(buffers, "buffer")),
                        format_estimate(point.figure, "s"), point.warnings.empty() ? "" : "; ",
                        remarks_on(point));
@@ -35,7 +35,7 @@ Findings Ranking::advice() const {
   std::vector<const RecordedPoint*> best;  // of each strategy
   std::set<std::string> seen{"local"};
   for (const RecordedPoint* entry : entries) {
-    if (entry->ok() && seen.insert(entry->text("strategy")).second) best.push_back(entry);
+    if (entry->ok() && seen.insert(entry->text(key::strategy)).second) best.push_back(entry);
   }
   if (best.empty()) return {};
   const Figure& leader = best.front()->figure;
@@ -62,7 +62,7 @@ Findings Ranking::advice() const {
 Findings Ranking::device_against_cores() const {
   const auto best_of = [&](const std::vector<std::string>& names) {
     return std::ranges::find_if(entries, [&](const RecordedPoint* one) {
-      return one->ok() && contains(names, one->text("strategy"));
+      return one->ok() && contains(names, one->text(key::strategy));
     });
   };
   const auto device = best_of({"sdma"});
@@ -75,27 +75,28 @@ Findings Ranking::device_against_cores() const {
 }
 
 std::vector<Ranking> rank(const Record& record) {
-  constexpr std::array keys{"memory_type", "blocks", "size_bytes", "passes", "work", "pes"};
+  constexpr std::array keys{key::memory_type, key::blocks, key::size_bytes, key::passes, key::work, key::pes};
   std::map<std::vector<Json>, Ranking> by_setting;
   std::map<std::string, std::set<Json>> values;
   for (const RecordedPoint& point : record.points) {
     std::vector<Json> setting;
-    for (const char* key : keys) values[key].insert(setting.emplace_back(point.at(key)));
-    if (point.count("fanout") > 0) values["fanout"].insert(point.at("fanout"));
+    for (const Key key : keys) values[key].insert(setting.emplace_back(point.at(key)));
+    if (point.count(key::fanout) > 0) values[key::fanout].insert(point.at(key::fanout));
     Ranking& ranking = by_setting[setting];
     ranking.entries.push_back(&point);
-    if (point.ok() && point.text("strategy") == "local") ranking.local = &point;
+    if (point.ok() && point.text(key::strategy) == "local") ranking.local = &point;
   }
   std::vector<Ranking> rankings;
   for (auto& entry : by_setting) {
     Ranking& ranking = rankings.emplace_back(std::move(entry.second));
     const RecordedPoint& first = *ranking.entries.front();
     if (by_setting.size() > 1)
-      ranking.setting = fmt::format("{}, {}", first.text("memory_type"), count_of(first.blocks(), "block"));
-    if (values["size_bytes"].size() > 1) ranking.setting += ", " + format_size(first.size_bytes());
-    if (values["pes"].size() > 1) ranking.setting += ", " + count_of(first.count("pes"), "PE");
-    if (values["work"].size() > 1) ranking.setting += ", work " + first.text("work");
-    ranking.names_fanout = values["fanout"].size() > 1;
+      ranking.setting =
+          fmt::format("{}, {}", first.text(key::memory_type), count_of(first.blocks(), "block"));
+    if (values[key::size_bytes].size() > 1) ranking.setting += ", " + format_size(first.size_bytes());
+    if (values[key::pes].size() > 1) ranking.setting += ", " + count_of(first.count(key::pes), "PE");
+    if (values[key::work].size() > 1) ranking.setting += ", work " + first.text(key::work);
+    ranking.names_fanout = values[key::fanout].size() > 1;
     std::stable_sort(ranking.entries.begin(), ranking.entries.end(),
                      [](const RecordedPoint* left, const RecordedPoint* right) {
                        return left->ok() && (!right->ok() || left->figure.value < right->figure.value);

@@ -12,7 +12,7 @@ namespace xferbench {
 namespace {
 
 bool is_slowed(const RecordedFlow& flow) {
-  return is_below(exact(1.05), figure_at(flow, "slowdown").value_or(Figure{}));
+  return is_below(exact(1.05), figure_at(flow, key::slowdown).value_or(Figure{}));
 }
 
 // What a flow could be sharing: "source node 16 hbm" is a role and a thing.
@@ -20,17 +20,18 @@ using Resource = std::pair<std::string, std::string>;
 
 std::vector<Resource> resources_of(const RecordedFlow& flow, const Record& record) {
   const auto of_host = [&](const std::string& host) { return record.host_count() > 1 ? " of " + host : ""; };
-  const auto memory = [&](const char* end, int node) {
+  const auto memory = [&](Key end, int node) {
     const std::string host = host_of_end(flow, end);
     return fmt::format("node {} {}{}", node, kind_of_node(record, host, node), of_host(host));
   };
   std::vector<Resource> used;
-  if (const auto node = flow.source_node()) used.emplace_back("source ", memory("from_pe", *node));
-  if (const auto node = flow.destination_node()) used.emplace_back("destination ", memory("to_pe", *node));
+  if (const auto node = flow.source_node()) used.emplace_back("source ", memory(key::from_pe, *node));
+  if (const auto node = flow.destination_node()) used.emplace_back("destination ", memory(key::to_pe, *node));
   for (const Resource& end : std::vector(used)) append_once(used, {"", end.second});
-  used.emplace_back("", fmt::format("the cores of node {}{}", flow.cpu_node(), of_host(flow.text("host"))));
-  if (flow.at("crosses_sockets") == true) used.emplace_back("", "the way between sockets");
-  if (host_of_end(flow, "from_pe") != host_of_end(flow, "to_pe")) used.emplace_back("", "the network");
+  used.emplace_back("",
+                    fmt::format("the cores of node {}{}", flow.cpu_node(), of_host(flow.text(key::host))));
+  if (flow.at(key::crosses_sockets) == true) used.emplace_back("", "the way between sockets");
+  if (host_of_end(flow, key::from_pe) != host_of_end(flow, key::to_pe)) used.emplace_back("", "the network");
   return used;
 }
 
@@ -38,7 +39,7 @@ std::string shared_end_text(const RecordedPoint& point, const Record& record,
                             const std::vector<std::size_t>& slowed) {
   const std::vector<RecordedFlow>& flows = point.flows;
   if (std::any_of(slowed.begin(), slowed.end(),
-                  [&](std::size_t flow) { return flows[flow].at("shares_cores") == true; }))
+                  [&](std::size_t flow) { return flows[flow].at(key::shares_cores) == true; }))
     return "Cores are shared, so this says nothing of the memory.";
   if (record.host_count() == 1 && record.machine().nodes.size() == 1)
     return "All flows use the machine's one node, so they all share its memory.";
@@ -72,12 +73,12 @@ Finding slowdown_finding(const RecordedPoint& point, const Record& record) {
   std::vector<double> factors;
   double most_possible = 0;
   for (std::size_t index = 0; index < flows.size(); ++index) {
-    const Figure slowdown = figure_at(flows[index], "slowdown").value_or(Figure{});
+    const Figure slowdown = figure_at(flows[index], key::slowdown).value_or(Figure{});
     if (!slowdown.interval)
       return remark("few_samples", "The flows have too few samples alone to show a slowdown.");
     most_possible = std::max(most_possible, slowdown.interval->high);
     // Against a borrowed figure, a flow that is slow by itself would pass for a slowed one.
-    const std::size_t lender = flows[index].count("alone_as") - 1;
+    const std::size_t lender = flows[index].count(key::alone_as) - 1;
     if (!is_slowed(flows[index]) || (lender < flows.size() && !is_slowed(flows[lender]))) continue;
     slowed.push_back(index);
     factors.push_back(slowdown.value);
@@ -92,7 +93,7 @@ Finding slowdown_finding(const RecordedPoint& point, const Record& record) {
   const std::vector<std::string> range =
       without_repeats<std::string>({format_figure(*least), format_figure(*most)});
   const std::string which =
-      slowed.size() == 1 ? fmt::format("Flow {} ({}) is", slowed[0] + 1, flows[slowed[0]].text("name"))
+      slowed.size() == 1 ? fmt::format("Flow {} ({}) is", slowed[0] + 1, flows[slowed[0]].text(key::name))
       : slowed.size() == flows.size() ? fmt::format("All {} flows are", slowed.size())
                                       : fmt::format("{} of {} flows are", slowed.size(), flows.size());
   return remark("slowdown", fmt::format("{} {} times slower than alone. {}", which, join(range, " to "),
@@ -106,21 +107,21 @@ Finding slowest_finding(const std::vector<RecordedFlow>& flows) {
       });
   return remark(
       "slowest_flow",
-      fmt::format("The slowest flow is {} ({}), at {}{}.", slowest - flows.begin() + 1, slowest->text("name"),
-                  format_estimate(slowest->figure, "GB/s"),
+      fmt::format("The slowest flow is {} ({}), at {}{}.", slowest - flows.begin() + 1,
+                  slowest->text(key::name), format_estimate(slowest->figure, "GB/s"),
                   is_worse(slowest->figure, fastest->figure)
                       ? fmt::format("; the fastest has {}", format_estimate(fastest->figure, "GB/s"))
                       : ", which is within noise of the others"));
 }
 
 Findings relay_findings(const RecordedPoint& point) {
-  const Sampled* direct = point.find_secondary("direct");
+  const Sampled* direct = point.find_secondary(Secondary::direct);
   if (direct == nullptr) return {};
   const auto verdict = [](const Figure& ratio, const char* better, const char* worse, const char* unknown) {
     return !differs_from_one(ratio) ? unknown : ratio.value > 1 ? better : worse;
   };
   const auto alone = [](const RecordedFlow& flow) {
-    return secondary_figure(flow, "alone").value_or(Figure{});
+    return secondary_figure(flow, Secondary::alone).value_or(Figure{});
   };
   Findings findings;
   const RecordedFlow& best = *std::max_element(point.flows.begin() + 1, point.flows.end(),
@@ -132,7 +133,7 @@ Findings relay_findings(const RecordedPoint& point) {
     findings.push_back(remark(
         "relay_alone",
         fmt::format("Alone, the relay through PE {} {} the direct route on as many of PE 0's cores: {}.",
-                    best.at("delivers") == true ? best.pe() : best.peer(),
+                    best.at(key::delivers) == true ? best.pe() : best.peer(),
                     verdict(ratio, "beats", "is slower than", "is within noise of"), format_change(ratio))));
   }
   const std::vector<Draw> gains = ratios_by_round(point.figure.samples, direct->samples);

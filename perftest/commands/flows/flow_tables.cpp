@@ -43,38 +43,38 @@ Section flows_section(std::string title, const RecordedPoint& point, const Recor
                {"", to_the_left}});
   for (const std::size_t index : first_of(order, shown)) {
     const RecordedFlow& flow = point.flows[index];
-    const auto memory = [&](const char* end, std::optional<int> node) {
+    const auto memory = [&](Key end, std::optional<int> node) {
       const std::string host = host_of_end(flow, end);
       return !node ? "none"
                    : fmt::format("{}{} {}", record.host_count() > 1 ? host + " " : "", *node,
                                  kind_of_node(record, host, *node));
     };
     std::vector<std::string> remarks;
-    if (flow.at("delivers") == false) remarks.emplace_back("not in the total");
-    if (flow.count("alone_as") > 0)
-      remarks.push_back(fmt::format("alone as flow {}", flow.count("alone_as")));
+    if (flow.at(key::delivers) == false) remarks.emplace_back("not in the total");
+    if (flow.count(key::alone_as) > 0)
+      remarks.push_back(fmt::format("alone as flow {}", flow.count(key::alone_as)));
     table.add_row({index + 1,
-                   point.at("flows").is_null() && record.host_count() == 1 ? flow.text("name") : "",
-                   cpus_text(flow.cpus), flow.count("blocks"), memory("from_pe", flow.source_node()),
-                   memory("to_pe", flow.destination_node()), secondary_figure(flow, "alone"),
-                   point.ok() ? Table::Cell(flow.figure) : Table::Cell(), figure_at(flow, "slowdown"),
+                   point.at(key::flows).is_null() && record.host_count() == 1 ? flow.text(key::name) : "",
+                   cpus_text(flow.cpus), flow.count(key::blocks), memory(key::from_pe, flow.source_node()),
+                   memory(key::to_pe, flow.destination_node()), secondary_figure(flow, Secondary::alone),
+                   point.ok() ? Table::Cell(flow.figure) : Table::Cell(), figure_at(flow, key::slowdown),
                    join(remarks, ", ")});
   }
   return {std::move(title), table, rest_note(order.size(), shown, point.ok() ? "faster flows" : "more")};
 }
 
 Section node_totals_section(const RecordedPoint& point, const Record& record, bool verbose) {
-  const auto rate = [](const Json& total, const char* key) {
+  const auto rate = [](const Json& total, Key key) {
     return member(total, key).is_number() ? total[key].get<double>() : 0;
   };
-  const auto if_any = [&](const Json& total, const char* key) {
+  const auto if_any = [&](const Json& total, Key key) {
     return rate(total, key) > 0 ? Table::Cell(rate(total, key)) : "-";
   };
-  std::vector<Json> nodes(point.at("node_totals").begin(), point.at("node_totals").end());
+  std::vector<Json> nodes(point.at(key::node_totals).begin(), point.at(key::node_totals).end());
   const std::size_t shown = rows_shown(nodes.size(), verbose);
   if (shown < nodes.size()) {
     const auto traffic = [&](const Json& total) {
-      return rate(total, "read_gb_per_s") + rate(total, "written_gb_per_s");
+      return rate(total, key::read_gb_per_s) + rate(total, key::written_gb_per_s);
     };
     std::stable_sort(nodes.begin(), nodes.end(),
                      [&](const Json& one, const Json& other) { return traffic(one) > traffic(other); });
@@ -82,10 +82,11 @@ Section node_totals_section(const RecordedPoint& point, const Record& record, bo
   Section section{"", Table({{"Host", to_the_left}, {"Node"}, {"Read GB/s"}, {"Written GB/s"}}),
                   rest_note(nodes.size(), shown, "less busy nodes")};
   for (const Json& total : std::span(nodes).first(shown))
-    section.table.add_row({record.host_count() > 1 ? text_at(total, "host") : "", text_at(total, "node"),
-                           if_any(total, "read_gb_per_s"), if_any(total, "written_gb_per_s")});
-  for (const auto& [name, key] : {std::pair("Across sockets", "across_sockets_gb_per_s"),
-                                  std::pair("Between hosts", "between_hosts_gb_per_s")}) {
+    section.table.add_row({record.host_count() > 1 ? text_at(total, key::host) : "",
+                           text_at(total, key::node), if_any(total, key::read_gb_per_s),
+                           if_any(total, key::written_gb_per_s)});
+  for (const auto& [name, key] : {std::pair("Across sockets", key::across_sockets_gb_per_s),
+                                  std::pair("Between hosts", key::between_hosts_gb_per_s)}) {
     if (rate(point.fields, key) > 0)
       section.notes.push_back(fmt::format("{}: {} GB/s", name, format_figure(rate(point.fields, key))));
   }
@@ -121,35 +122,35 @@ Section pairs_section(std::string title, const std::vector<PairRate>& rates, boo
 
 Table flows_csv(const Record& series) {
   return point_table(series,
-                     {{"Pattern", "pattern"},
-                      {"Npus", "pes"},
-                      {"Turn", "turn"},
-                      {"DataType", "datatype"},
-                      {"Cache", "cache"},
-                      {"Sharing", "sharing"},
-                      {"MemoryType", "memory_type"},
+                     {{"Pattern", key::pattern},
+                      {"Npus", key::pes},
+                      {"Turn", key::turn},
+                      {"DataType", key::datatype},
+                      {"Cache", key::cache},
+                      {"Sharing", key::sharing},
+                      {"MemoryType", key::memory_type},
                       engine_column(),
-                      {"Batch", "batch"},
-                      {"Kernel", "kernel"},
-                      {"KernelUsed", "kernel_used"},
-                      {"DataSize/B", "size_bytes"},
-                      {"Blocks", "blocks"},
-                      {"UBsize/KB", "ub_kib"},
-                      {"Total/GB/s (1000)", "total_gb_per_s"},
+                      {"Batch", key::batch},
+                      {"Kernel", key::kernel},
+                      {"KernelUsed", key::kernel_used},
+                      {"DataSize/B", key::size_bytes},
+                      {"Blocks", key::blocks},
+                      {"UBsize/KB", key::ub_kib},
+                      {"Total/GB/s (1000)", key::total_gb_per_s},
                       {"Flow", [](const RecordedPoint& point,
                                   const RecordedFlow& flow) { return &flow - point.flows.data() + 1; }},
-                      flow_column("PE", "pe"),
-                      flow_column("Host", "host"),
-                      flow_column("PeerHost", "peer_host"),
-                      flow_column("FromPE", "from_pe"),
-                      flow_column("ToPE", "to_pe"),
-                      flow_column("FlowBlocks", "blocks"),
-                      flow_column("CpuNode", "cpu_node"),
-                      flow_column("SrcNode", "src_node"),
-                      flow_column("DstNode", "dst_node"),
-                      flow_column("Bandwidth/GB/s (1000)", "gb_per_s"),
-                      flow_column("Alone/GB/s (1000)", "alone_gb_per_s"),
-                      flow_column("Slowdown", "slowdown")},
+                      flow_column("PE", key::pe),
+                      flow_column("Host", key::host),
+                      flow_column("PeerHost", key::peer_host),
+                      flow_column("FromPE", key::from_pe),
+                      flow_column("ToPE", key::to_pe),
+                      flow_column("FlowBlocks", key::blocks),
+                      flow_column("CpuNode", key::cpu_node),
+                      flow_column("SrcNode", key::src_node),
+                      flow_column("DstNode", key::dst_node),
+                      flow_column("Bandwidth/GB/s (1000)", key::gb_per_s),
+                      flow_column("Alone/GB/s (1000)", key::alone_gb_per_s),
+                      flow_column("Slowdown", key::slowdown)},
                      RowFor::each_flow);
 }
 

@@ -31,7 +31,8 @@ class FlowTitles {
     std::map<std::string, std::vector<std::string>> first_by_pattern;
     for (const RecordedPoint& point : record.points) {
       const std::vector<std::string> words = words_of(point);
-      std::vector<std::string>& first = first_by_pattern.emplace(point.text("pattern"), words).first->second;
+      std::vector<std::string>& first =
+          first_by_pattern.emplace(point.text(key::pattern), words).first->second;
       for (std::size_t index = 0; index < words.size(); ++index) {
         if (words[index] != first[index]) varying_.insert(index);
       }
@@ -50,19 +51,19 @@ class FlowTitles {
 
   // "fan-out, 4 PEs", and the setting.
   [[nodiscard]] std::string title(const RecordedPoint& point, bool with_turn = true) const {
-    if (!point.at("flows").is_null()) return count_of(point.flows.size(), "flow") + setting(point);
-    const std::uint64_t turn = with_turn ? point.count("turn") : 0;
-    return fmt::format("{}, {}{}{}", point.text("pattern"), count_of(point.count("pes"), "PE"),
+    if (!point.at(key::flows).is_null()) return count_of(point.flows.size(), "flow") + setting(point);
+    const std::uint64_t turn = with_turn ? point.count(key::turn) : 0;
+    return fmt::format("{}, {}{}{}", point.text(key::pattern), count_of(point.count(key::pes), "PE"),
                        turn == 0 ? "" : fmt::format(", turn {}", turn), setting(point));
   }
 
  private:
   static std::vector<std::string> words_of(const RecordedPoint& point) {
-    return {format_size(point.size_bytes()),  count_of(point.blocks(), "block"),
-            point.text("datatype"),           point.text("cache"),
-            point.text("memory_type"),        "engine " + engine_label(point.text("engine")),
-            "kernel " + point.text("kernel"), "UB " + point.text("ub_kib") + " KiB",
-            "batch " + point.text("batch")};
+    return {format_size(point.size_bytes()),     count_of(point.blocks(), "block"),
+            point.text(key::datatype),           point.text(key::cache),
+            point.text(key::memory_type),        "engine " + engine_label(point.text(key::engine)),
+            "kernel " + point.text(key::kernel), "UB " + point.text(key::ub_kib) + " KiB",
+            "batch " + point.text(key::batch)};
   }
 
   std::set<std::size_t> varying_;
@@ -114,9 +115,9 @@ std::vector<PeCurve> pe_curves_of(const Record& record, const FlowTitles& titles
   for (const RecordedPoint& point : record.points) {
     if (!point.ok()) continue;
     const auto [place, is_new] =
-        places.emplace(std::pair(point.text("pattern"), titles.setting(point)), curves.size());
+        places.emplace(std::pair(point.text(key::pattern), titles.setting(point)), curves.size());
     if (is_new) curves.push_back({place->first.first, place->first.second});
-    curves[place->second].by_pes[point.count("pes")].push_back(&point);
+    curves[place->second].by_pes[point.count(key::pes)].push_back(&point);
   }
   return curves;
 }
@@ -126,12 +127,12 @@ std::vector<Section> detail_of(const std::vector<const RecordedPoint*>& turns, c
   const RecordedPoint& first = *turns.front();
   const std::string title =
       titles.title(first, false) + (titles.names_size() ? "" : ", " + format_size(first.size_bytes()));
-  if (first.text("pattern") == "pairs")
+  if (first.text(key::pattern) == "pairs")
     return {
         pairs_section(fmt::format("{}: GB/s in {}, both ways at once", title, count_of(turns.size(), "turn")),
                       pair_rates(turns), verbose)};
   const std::string remarks = remarks_on(first);
-  const std::string kernel = first.text("kernel_used");
+  const std::string kernel = first.text(key::kernel_used);
   return {flows_section(fmt::format("{}: {} in all{}{}", title, format_estimate(first.figure, "GB/s"),
                                     kernel.empty() ? "" : ", by " + kernel,
                                     remarks.empty() ? "" : " (" + remarks + ")"),
@@ -151,11 +152,11 @@ Section totals_of(const Record& record, const FlowTitles& titles) {
     std::optional<double> slowdown;
     double slowest = INFINITY;
     for (const RecordedFlow& flow : point.flows) {
-      slowdown = std::max(slowdown, flow.number("slowdown"));
+      slowdown = std::max(slowdown, flow.number(key::slowdown));
       slowest = std::min(slowest, flow.figure.value);
     }
     table.add_row({titles.title(point), point.flows.size(), figure_cell(point),
-                   point.ok() ? slowest : Table::Cell(), slowdown, point.text("kernel_used"),
+                   point.ok() ? slowest : Table::Cell(), slowdown, point.text(key::kernel_used),
                    remarks_on(point)});
   }
   return {"Totals", table};

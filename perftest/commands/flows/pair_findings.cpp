@@ -15,10 +15,10 @@ std::vector<PairRate> pair_rates(const std::vector<const RecordedPoint*>& turns)
   std::vector<PairRate> rates;
   for (const RecordedPoint* turn : turns) {
     for (const RecordedFlow& flow : turn->flows) {
-      if (flow.at("host") == flow.at("peer_host")) {
+      if (flow.at(key::host) == flow.at(key::peer_host)) {
         rates.push_back({fmt::format("PE {}", flow.pe()), fmt::format("PE {}", flow.peer()), flow.figure});
       } else {
-        rates.push_back({host_of_end(flow, "from_pe"), host_of_end(flow, "to_pe"), flow.figure});
+        rates.push_back({host_of_end(flow, key::from_pe), host_of_end(flow, key::to_pe), flow.figure});
       }
     }
   }

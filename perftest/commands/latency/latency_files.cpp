@@ -24,23 +24,23 @@ Table latency_csv(const Record& series) {
   const auto node = [](const RecordedPoint&, const RecordedFlow& probe) {
     return probe.source_node() ? probe.source_node() : probe.destination_node();
   };
-  return point_table(series, {{"Mode", "mode"},
-                              {"DataSize/B", "size_bytes"},
-                              {"Blocks", "blocks"},
-                              {"MemoryType", "memory_type"},
-                              {"Pages", "pages"},
-                              {"Level", "level"},
-                              {"Mix", "mix"},
-                              {"Load/%", "load_percent"},
-                              {"KernelUsed", "kernel_used"},
-                              {"PeerCpu", "peer_cpu"},
-                              {"Relation", "relation"},
+  return point_table(series, {{"Mode", key::mode},
+                              {"DataSize/B", key::size_bytes},
+                              {"Blocks", key::blocks},
+                              {"MemoryType", key::memory_type},
+                              {"Pages", key::pages},
+                              {"Level", key::level},
+                              {"Mix", key::mix},
+                              {"Load/%", key::load_percent},
+                              {"KernelUsed", key::kernel_used},
+                              {"PeerCpu", key::peer_cpu},
+                              {"Relation", key::relation},
                               {"Cpu", cpu},
-                              flow_column("CpuNode", "cpu_node"),
+                              flow_column("CpuNode", key::cpu_node),
                               {"MemNode", node},
-                              {"Latency/ns", "latency_ns"},
-                              {"Read/GB/s (1000)", "read_gb_per_s"},
-                              {"Load/GB/s (1000)", "load_gb_per_s"}});
+                              {"Latency/ns", key::latency_ns},
+                              {"Read/GB/s (1000)", key::read_gb_per_s},
+                              {"Load/GB/s (1000)", key::load_gb_per_s}});
 }
 
 void save_mess_curves(const fs::path& file, const std::vector<LoadCurve>& curves) {

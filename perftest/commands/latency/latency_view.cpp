@@ -34,7 +34,7 @@ bool is_quicker(const RecordedPoint* one, const RecordedPoint* other) {
 std::vector<Relation> relations_of(const Record& record) {
   std::map<std::string, std::vector<const RecordedPoint*>> by_name;
   for (const RecordedPoint& point : record.points) {
-    if (point.ok() && has_mode(point, PointKind::pairs)) by_name[point.text("relation")].push_back(&point);
+    if (point.ok() && has_mode(point, PointKind::pairs)) by_name[point.text(key::relation)].push_back(&point);
   }
   std::vector<Relation> relations;
   for (auto& [name, pairs] : by_name) {
@@ -82,7 +82,7 @@ std::vector<Section> latency_dry_run(const Plan& plan, bool /*verbose*/) {
 // Its "memory" is taken for DRAM unless it is named.
 std::string ladder_subject(const Record& record, const Machine& machine) {
   for (const RecordedPoint& point : record.points) {
-    if (has_mode(point, PointKind::ladder) && !point.at("read_kernel").is_null() &&
+    if (has_mode(point, PointKind::ladder) && !point.at(key::read_kernel).is_null() &&
         machine.node(memory_node_of(point)).kind != MemoryKind::dram)
       return machine.describe_node(memory_node_of(point));
   }
@@ -93,12 +93,14 @@ Section ladder_section(const Record& record, const Machine& machine) {
   Section section{"",
                   Table({{"Working set"}, {"ns"}, {"Read GB/s"}, {"Level", to_the_left}, {"", to_the_left}})};
   for (const RecordedPoint& point : record.points) {
-    if (!has_mode(point, PointKind::ladder) || point.at("read_kernel").is_null()) continue;
+    if (!has_mode(point, PointKind::ladder) || point.at(key::read_kernel).is_null()) continue;
     section.table.add_row({format_size(point.size_bytes()), figure_cell(point),
-                           secondary_figure(point, "read"), point.text("level"), remarks_on(point)});
-    section.title = fmt::format("Ladder: CPU {} in {}{}", point.flows.front().cpus.front(),
-                                machine.describe_node(memory_node_of(point)),
-                                point.at("pages").is_null() ? "" : ", on " + point.text("pages") + " pages");
+                           secondary_figure(point, Secondary::read), point.text(key::level),
+                           remarks_on(point)});
+    section.title =
+        fmt::format("Ladder: CPU {} in {}{}", point.flows.front().cpus.front(),
+                    machine.describe_node(memory_node_of(point)),
+                    point.at(key::pages).is_null() ? "" : ", on " + point.text(key::pages) + " pages");
   }
   return section;
 }
@@ -152,9 +154,9 @@ std::vector<Section> load_sections(const Record& record, const Machine& machine,
     if (!has_mode(point, PointKind::load) || point.status == Status::skipped) continue;
     if (const std::string name = name_of(curve_of(point), machine); std::exchange(last, name) != name)
       sections.push_back({fmt::format("Under {}, by {} with {}", name, count_of(point.blocks(), "core"),
-                                      point.text("kernel_used")),
+                                      point.text(key::kernel_used)),
                           Table({{"Load"}, {"GB/s"}, {"ns"}, {"", to_the_left}})});
-    sections.back().table.add_row({point.text("load_percent") + "%", point.number("load_gb_per_s"),
+    sections.back().table.add_row({point.text(key::load_percent) + "%", point.number(key::load_gb_per_s),
                                    figure_cell(point), remarks_on(point)});
   }
   if (sections.size() <= most_shown || verbose) return sections;
@@ -163,7 +165,7 @@ std::vector<Section> load_sections(const Record& record, const Machine& machine,
 
 void add_relations(const Record& record, bool verbose, Conclusions& found) {
   const auto cpus_of = [](const RecordedPoint& point) {
-    return point.text("cpu") + ", " + point.text("peer_cpu");
+    return point.text(key::cpu) + ", " + point.text(key::peer_cpu);
   };
   const auto with_cpus = [&](const RecordedPoint& point) {
     return fmt::format("{} ({})", format_figure(point.figure.value), cpus_of(point));
@@ -185,9 +187,9 @@ void add_relations(const Record& record, bool verbose, Conclusions& found) {
     for (const RecordedPoint* pair : relation.pairs)
       all.add_row({relation.name, cpus_of(*pair), figure_cell(*pair), remarks_on(*pair)});
     trips.push_back(fmt::format("{} for cores of {}", format_estimate(typical.figure, "ns"), relation.name));
-    json.push_back({{"relation", relation.name},
+    json.push_back({{key::relation, relation.name},
                     {"pairs", relation.pairs.size()},
-                    {"latency_ns", typical.figure.value},
+                    {key::latency_ns, typical.figure.value},
                     {"lowest_ns", relation.pairs.front()->figure.value},
                     {"highest_ns", relation.pairs.back()->figure.value}});
   }
@@ -206,16 +208,16 @@ Conclusions conclude_latency(const Record& record, bool verbose) {
   Conclusions found{
       .sections = {ladder_section(record, machine), routes_section(routes, machine)},
       .findings = about(ladder_subject(record, machine), ladder.findings()),
-      .keys = {{"ladder_levels", levels_json(ladder)}, {"load_curves", curves_json(curves, machine)}}};
+      .keys = {{key::ladder_levels, levels_json(ladder)}, {key::load_curves, curves_json(curves, machine)}}};
   append_all(found.sections, load_sections(record, machine, verbose));
   append_all(found.findings, routes_findings(routes, machine));
   append_all(found.findings, load_findings(curves, machine));
   add_relations(record, verbose, found);
   std::set<std::string> said;
   for (const RecordedPoint& point : record.points) {
-    if (point.status == Status::skipped && said.insert(point.text("mode") + point.reason).second)
+    if (point.status == Status::skipped && said.insert(point.text(key::mode) + point.reason).second)
       found.findings.push_back(
-          remark("skipped", fmt::format("Skipped in {}: {}.", point.text("mode"), point.reason)));
+          remark("skipped", fmt::format("Skipped in {}: {}.", point.text(key::mode), point.reason)));
   }
   return found;
 }

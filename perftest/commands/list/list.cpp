@@ -10,41 +10,41 @@ namespace xferbench {
 namespace {
 
 Json entry(std::string_view name, std::string_view summary, const std::string& obstacle = "") {
-  return {{"name", name},
-          {"available", obstacle.empty()},
-          {"reason", obstacle.empty() ? Json() : Json(obstacle)},
-          {"summary", summary}};
+  return {{key::name, name},
+          {key::available, obstacle.empty()},
+          {key::reason, obstacle.empty() ? Json() : Json(obstacle)},
+          {key::summary, summary}};
 }
 
 Json catalogue(std::span<const Kernel> kernels) {
   Json json;
-  for (const Test& test : all_tests) json["tests"].push_back(entry(test.name, test.summary));
+  for (const Test& test : all_tests) json[key::tests].push_back(entry(test.name, test.summary));
   for (const DataType& type : all_datatypes)
-    json["datatypes"].push_back(entry(type.name, count_of(type.bytes, "byte")));
+    json[key::datatypes].push_back(entry(type.name, count_of(type.bytes, "byte")));
   for (const Kernel& kernel : kernels) {
-    json["kernels"].push_back(
+    json[key::kernels].push_back(
         entry(kernel.name, kernel.summary,
               kernel.available() ? "" : fmt::format("this CPU lacks {}", kernel.needs)));
   }
   for (const Kernel& kernel : gpu_kernels())
-    json["gpu_kernels"].push_back(entry(kernel.name, kernel.summary));
+    json[key::gpu_kernels].push_back(entry(kernel.name, kernel.summary));
   for (const EngineKind& engine : all_engines()) {
-    json["engines"].push_back(
+    json[key::engines].push_back(
         entry(engine.name, engine.summary, engine.obstacle == nullptr ? "" : engine.obstacle()));
   }
   for (const Strategy& strategy : all_strategies)
-    json["strategies"].push_back(
+    json[key::strategies].push_back(
         entry(strategy.name, strategy.summary, strategy.name == "sdma" ? sdma_obstacle() : ""));
   for (const FlowPattern& pattern : all_patterns())
-    json["patterns"].push_back(entry(pattern.name, pattern.summary));
+    json[key::patterns].push_back(entry(pattern.name, pattern.summary));
   return json;
 }
 
 std::string section(std::string_view title, const Json& entries) {
   Table table({{"", to_the_left}, {"", to_the_left}, {"", to_the_left}});
   for (const Json& one : entries) {
-    table.add_row({text_at(one, "name"), text_at(one, "summary"),
-                   one["available"] ? "" : "unavailable: " + one["reason"].get<std::string>()});
+    table.add_row({text_at(one, key::name), text_at(one, key::summary),
+                   one[key::available] ? "" : "unavailable: " + one[key::reason].get<std::string>()});
   }
   return fmt::format("{}\n{}", title, table.text());
 }
@@ -63,12 +63,13 @@ Command list_command(std::span<const Kernel> kernels) {
         invocation.console.print(
             *as_json
                 ? json_text(json) + "\n"
-                : join({section("Tests (-t)", json["tests"]), section("Data types (-d)", json["datatypes"]),
-                        section("Kernels (--kernel; auto picks the fastest by trial)", json["kernels"]),
-                        section("Kernels of the cuda engine", json["gpu_kernels"]),
-                        section("Engines (--engine)", json["engines"]),
-                        section("Strategies (distribute --strategy)", json["strategies"]),
-                        section("Patterns (flows --pattern)", json["patterns"])},
+                : join({section("Tests (-t)", json[key::tests]),
+                        section("Data types (-d)", json[key::datatypes]),
+                        section("Kernels (--kernel; auto picks the fastest by trial)", json[key::kernels]),
+                        section("Kernels of the cuda engine", json[key::gpu_kernels]),
+                        section("Engines (--engine)", json[key::engines]),
+                        section("Strategies (distribute --strategy)", json[key::strategies]),
+                        section("Patterns (flows --pattern)", json[key::patterns])},
                        "\n"));
         return ExitStatus::done;
       }};

@@ -70,27 +70,27 @@ struct GpuRow {
 
 const Json& recorded_gpu(const Record& record, std::optional<int> index) {
   static const Json unknown;
-  for (const Json& gpu : member(record.host_json(""), "gpus")) {
-    if (member(gpu, "index") == index.value_or(-1)) return gpu;
+  for (const Json& gpu : member(record.host_json(""), key::gpus)) {
+    if (member(gpu, key::index) == index.value_or(-1)) return gpu;
   }
   return unknown;
 }
 
 GpuRow gpu_row(const Record& record, const Machine& machine, const RecordedPoint& point) {
   const RecordedFlow& flow = point.flows.front();
-  const bool pulls = traits_of(test_named(point.text("test"))->operation).pulls;
-  const std::optional<int> other = flow.id(pulls ? "src_gpu" : "dst_gpu");
-  const int node = flow.id(pulls ? "src_node" : "dst_node").value_or(0);
-  GpuRow row{.other_end = !other                    ? machine.describe_node(node)
-                          : other == flow.id("gpu") ? "itself"
-                                                    : fmt::format("GPU {}", *other)};
-  if (flow.at("over_pcie") != true) return row;
-  const Json& gpu = recorded_gpu(record, flow.id("gpu"));
-  std::vector<std::string> links{first_filled({text_at(gpu, "link"), "unknown"})};
-  if (other) append_once(links, first_filled({text_at(recorded_gpu(record, other), "link"), "unknown"}));
+  const bool pulls = traits_of(test_named(point.text(key::test))->operation).pulls;
+  const std::optional<int> other = flow.id(pulls ? key::src_gpu : key::dst_gpu);
+  const int node = flow.id(pulls ? key::src_node : key::dst_node).value_or(0);
+  GpuRow row{.other_end = !other                       ? machine.describe_node(node)
+                          : other == flow.id(key::gpu) ? "itself"
+                                                       : fmt::format("GPU {}", *other)};
+  if (flow.at(key::over_pcie) != true) return row;
+  const Json& gpu = recorded_gpu(record, flow.id(key::gpu));
+  std::vector<std::string> links{first_filled({text_at(gpu, key::link), "unknown"})};
+  if (other) append_once(links, first_filled({text_at(recorded_gpu(record, other), key::link), "unknown"}));
   row.link = join(links, " and ");
-  const Json& near = member(gpu, "node");
-  const Json far = other ? member(recorded_gpu(record, other), "node") : Json(node);
+  const Json& near = member(gpu, key::node);
+  const Json far = other ? member(recorded_gpu(record, other), key::node) : Json(node);
   if (near.is_number() && far.is_number() && machine.find_node(near) != nullptr &&
       machine.find_node(far) != nullptr && machine.reach(near, far) == Reach::other_socket)
     row.link += "; crosses to the far socket";
@@ -144,22 +144,23 @@ Conclusions conclude_gpu_matrix(const Record& record) {
   for (const RecordedPoint& point : record.points) {
     const std::string title =
         fmt::format(
-            "GB/s: {} {}, {}, {}, engine {}{}", format_size(point.size_bytes()), point.text("datatype"),
-            point.text("cache"), count_of(point.blocks(), "block"), engine_label(point.text("engine")),
-            point.text("kernel") == "auto"
+            "GB/s: {} {}, {}, {}, engine {}{}", format_size(point.size_bytes()), point.text(key::datatype),
+            point.text(key::cache), count_of(point.blocks(), "block"), engine_label(point.text(key::engine)),
+            point.text(key::kernel) == "auto"
                 ? ""
-                : fmt::format(", kernel {}{}", point.text("kernel"),
-                              point.depends_on("ub_kib") ? ", UB " + point.text("ub_kib") + " KiB" : "")) +
-        (point.count("batch") == 0 ? "" : ", batch " + point.text("batch"));
+                : fmt::format(
+                      ", kernel {}{}", point.text(key::kernel),
+                      point.depends_on(key::ub_kib) ? ", UB " + point.text(key::ub_kib) + " KiB" : "")) +
+        (point.count(key::batch) == 0 ? "" : ", batch " + point.text(key::batch));
     append_once(titles, title);
-    append_once(tests, point.text("test"));
-    const int gpu = point.flows.front().id("gpu").value_or(0);
+    append_once(tests, point.text(key::test));
+    const int gpu = point.flows.front().id(key::gpu).value_or(0);
     const GpuRow row = gpu_row(record, machine, point);
     auto& of_title = rows[title];
     auto known = std::ranges::find_if(
         of_title, [&](const auto& one) { return one.first == gpu && one.second.other_end == row.other_end; });
-    (known == of_title.end() ? of_title.emplace_back(gpu, row) : *known).second.by_test[point.text("test")] =
-        &point;
+    (known == of_title.end() ? of_title.emplace_back(gpu, row) : *known)
+        .second.by_test[point.text(key::test)] = &point;
     if (point.status == Status::skipped) append_once(skipped, fmt::format("Skipped: {}.", point.reason));
   }
   Conclusions found;
@@ -178,11 +179,11 @@ Conclusions conclude_gpu_matrix(const Record& record) {
     found.sections.push_back({title, table});
   }
   found.sections.back().notes = skipped;
-  for (const Json& gpu : member(record.host_json(""), "gpus")) {
-    if (const std::string text = text_at(gpu, "link_remark"); !text.empty())
-      found.findings.push_back(remark(
-          "pcie_link",
-          fmt::format("Before the run, GPU {}'s link was below its best: {}.", text_at(gpu, "index"), text)));
+  for (const Json& gpu : member(record.host_json(""), key::gpus)) {
+    if (const std::string text = text_at(gpu, key::link_remark); !text.empty())
+      found.findings.push_back(
+          remark("pcie_link", fmt::format("Before the run, GPU {}'s link was below its best: {}.",
+                                          text_at(gpu, key::index), text)));
   }
   return found;
 }

@@ -22,7 +22,7 @@ Command matrix_command(std::span<const Kernel> kernels) {
   where.reword("--cpus", "Copy only on these CPUs.");
   where.options.push_back(gpus_option(*request, "Under a GPU's engine, the GPUs to measure. Default: all."));
   View view = matrix_view();
-  view.known = [full](const Plan&) { return Json{{"full", *full}}; };
+  view.known = [full](const Plan&) { return Json{{key::full, *full}}; };
   return {
       "matrix",
       "How fast from each group of cores to each memory node?",

@@ -31,7 +31,7 @@ std::vector<std::string> common_marks(const Record& record) {
 
 MatrixCell cell_of(const RecordedPoint& point, const std::vector<std::string>& unsaid) {
   const RecordedFlow& flow = point.flows.front();
-  MatrixCell cell{point.text("test"),           route_of(point, flow), point.blocks(), point.figure, {},
+  MatrixCell cell{point.text(key::test),        route_of(point, flow), point.blocks(), point.figure, {},
                   streams_through_memory(point)};
   for (const Warning& one : point.warnings) {
     if (!contains(unsaid, one.mark)) append_once(cell.marks, one.mark);
@@ -41,13 +41,13 @@ MatrixCell cell_of(const RecordedPoint& point, const std::vector<std::string>& u
 
 // Every axis but test, route and blocks.
 std::string route_setting(const RecordedPoint& point) {
-  const std::string engine = point.text("engine");
-  std::string text =
-      fmt::format("{} {}, {}", format_size(point.size_bytes()), point.text("datatype"), point.text("cache"));
+  const std::string engine = point.text(key::engine);
+  std::string text = fmt::format("{} {}, {}", format_size(point.size_bytes()), point.text(key::datatype),
+                                 point.text(key::cache));
   if (engine != "direct") text += ", engine " + engine_label(engine);
-  if (engine == "direct" || point.number("helpers")) text += ", kernel " + point.text("kernel");
-  if (point.depends_on("ub_kib")) text += fmt::format(", UB {} KiB", point.count("ub_kib"));
-  return point.count("batch") == 0 ? text : fmt::format("{}, batch {}", text, point.count("batch"));
+  if (engine == "direct" || point.number(key::helpers)) text += ", kernel " + point.text(key::kernel);
+  if (point.depends_on(key::ub_kib)) text += fmt::format(", UB {} KiB", point.count(key::ub_kib));
+  return point.count(key::batch) == 0 ? text : fmt::format("{}, batch {}", text, point.count(key::batch));
 }
 
 // Texts by row node, then by column node.
@@ -108,42 +108,42 @@ Header matrix_header(const Plan& plan, bool /*verbose*/) {
 }
 
 Table matrix_csv(const Record& series) {
-  const auto kind_column = [machine = series.machine()](const char* title, const char* end) {
+  const auto kind_column = [machine = series.machine()](const char* title, Key end) {
     return PointColumn{title, [machine, end](const RecordedPoint&, const RecordedFlow& flow) {
                          const Node* node = machine.find_node(flow.id(end).value_or(-1));
                          return node == nullptr ? "" : name_of(node->kind);
                        }};
   };
-  std::vector<PointColumn> columns{{"Test", "test"},
-                                   {"DataType", "datatype"},
-                                   {"Cache", "cache"},
+  std::vector<PointColumn> columns{{"Test", key::test},
+                                   {"DataType", key::datatype},
+                                   {"Cache", key::cache},
                                    engine_column(),
-                                   {"Batch", "batch"},
-                                   {"Kernel", "kernel"},
-                                   {"KernelUsed", "kernel_used"},
-                                   flow_column("CpuNode", "cpu_node"),
-                                   flow_column("SrcNode", "src_node"),
-                                   flow_column("DstNode", "dst_node"),
-                                   kind_column("SrcKind", "src_node"),
-                                   kind_column("DstKind", "dst_node"),
-                                   {"DataSize/B", "size_bytes"},
-                                   {"Blocks", "blocks"},
-                                   {"UBsize/KB", "ub_kib"}};
+                                   {"Batch", key::batch},
+                                   {"Kernel", key::kernel},
+                                   {"KernelUsed", key::kernel_used},
+                                   flow_column("CpuNode", key::cpu_node),
+                                   flow_column("SrcNode", key::src_node),
+                                   flow_column("DstNode", key::dst_node),
+                                   kind_column("SrcKind", key::src_node),
+                                   kind_column("DstKind", key::dst_node),
+                                   {"DataSize/B", key::size_bytes},
+                                   {"Blocks", key::blocks},
+                                   {"UBsize/KB", key::ub_kib}};
   if (is_bandwidth(series.points.front())) {
-    columns.emplace_back("Bandwidth/GB/s (1000)", "gb_per_s");
+    columns.emplace_back("Bandwidth/GB/s (1000)", key::gb_per_s);
   } else {
-    columns.insert(columns.end(), {{"Latency/ns", "latency_ns"}, {"LatencyP99/ns", "latency_p99_ns"}});
+    columns.insert(columns.end(), {{"Latency/ns", key::latency_ns}, {"LatencyP99/ns", key::latency_p99_ns}});
   }
-  if (series.points.front().flows.front().id("gpu"))
-    columns.insert(columns.end(), {flow_column("Gpu", "gpu"), flow_column("SrcGpu", "src_gpu"),
-                                   flow_column("DstGpu", "dst_gpu")});
-  columns.emplace_back("Spread", "spread");
+  if (series.points.front().flows.front().id(key::gpu))
+    columns.insert(columns.end(), {flow_column("Gpu", key::gpu), flow_column("SrcGpu", key::src_gpu),
+                                   flow_column("DstGpu", key::dst_gpu)});
+  columns.emplace_back("Spread", key::spread);
   return point_table(series, columns);
 }
 
 // Labelled matrices at the largest block count, or at each if `verbose`.
 std::vector<Section> matrices_of(const Record& record, const Machine& machine, bool verbose) {
-  const bool full = member(record.head, "full") == true;
+  const bool full = member(record.head, key::full) == true;
   std::map<int, std::uint64_t> widest;  // by row
   for (const RecordedPoint& point : record.points)
     widest[point.flows.front().cpu_node()] = std::max(widest[point.flows.front().cpu_node()], point.blocks());
@@ -196,7 +196,7 @@ std::vector<Section> matrices_of(const Record& record, const Machine& machine, b
 }
 
 Conclusions conclude_matrix(const Record& record, bool verbose) {
-  if (record.points.front().flows.front().id("gpu")) return conclude_gpu_matrix(record);
+  if (record.points.front().flows.front().id(key::gpu)) return conclude_gpu_matrix(record);
   const Machine machine = record.machine();
   Conclusions found{matrices_of(record, machine, verbose)};
   const std::vector<std::string> common = common_marks(record);
@@ -206,8 +206,9 @@ Conclusions conclude_matrix(const Record& record, bool verbose) {
   for (const RecordedPoint& point : record.points) {
     if (!point.ok()) continue;
     // Reads and writes are each ranked by themselves.
-    const bool copies = traits_of(test_named(point.text("test"))->operation).copies;
-    const std::pair<std::string, std::string> group{route_setting(point), copies ? "" : point.text("test")};
+    const bool copies = traits_of(test_named(point.text(key::test))->operation).copies;
+    const std::pair<std::string, std::string> group{route_setting(point),
+                                                    copies ? "" : point.text(key::test)};
     settings.insert(group.first);
     append_once(groups, group);
     cells[group].push_back(cell_of(point, common));

@@ -65,21 +65,21 @@ Json survey_this_host(Request& request, const Invocation& invocation, const Surv
   }
   Json record = Json::parse(console.results, nullptr, false);
   if (!record.is_object()) record = Json::object();
-  return {
-      {"name", host_name()},
-      {"status", status},
-      {"folder", request.output_dir.string()},
-      {"line", first_filled({console.error_text, text_at(record.value("comparison", Json::object()), "line"),
-                             text_at(record, "verdict"), "it was stopped."})},
-      {"summary", record.value("summary", Json())}};
+  return {{key::name, host_name()},
+          {key::status, status},
+          {key::folder, request.output_dir.string()},
+          {key::line, first_filled({console.error_text,
+                                    text_at(record.value(key::comparison, Json::object()), key::line),
+                                    text_at(record, key::verdict), "it was stopped."})},
+          {key::summary, record.value(key::summary, Json())}};
 }
 
 std::string answer_text(const Json& answer) {
-  const Json& summary = answer.at("summary");
-  const Json copy = summary.is_object() ? summary.value("copy_gb_per_s", Json()) : Json();
-  return fmt::format("{}: {}{}\n", text_at(answer, "name"),
+  const Json& summary = answer.at(key::summary);
+  const Json copy = summary.is_object() ? summary.value(key::copy_gb_per_s, Json()) : Json();
+  return fmt::format("{}: {}{}\n", text_at(answer, key::name),
                      copy.is_number() ? fmt::format("copies {} GB/s. ", format_figure(copy)) : "",
-                     text_at(answer, "line"));
+                     text_at(answer, key::line));
 }
 
 // A case and a row for each host, and the figures of its summary.
@@ -87,9 +87,9 @@ VerdictReport hosts_report(const std::vector<Json>& answers, ExitStatus status) 
   VerdictReport report{.columns = {{"Host", to_the_left}, {"Result", to_the_left}}, .status = status};
   std::size_t passed = 0;
   for (const Json& answer : answers) {
-    const std::string name = text_at(answer, "name");
-    const std::string line = text_at(answer, "line");
-    const ExitStatus own = answer.at("status");
+    const std::string name = text_at(answer, key::name);
+    const std::string line = text_at(answer, key::line);
+    const ExitStatus own = answer.at(key::status);
     const char* fault = line.starts_with("error: ") ? "error" : "failure";
     report.junit.add("survey", name, own == ExitStatus::done ? "" : fault, line, {line});
     // A long table is cut, so the hosts that did not pass go first.
@@ -97,15 +97,15 @@ VerdictReport hosts_report(const std::vector<Json>& answers, ExitStatus status) 
         own == ExitStatus::done ? report.rows.end() : report.rows.end() - static_cast<std::ptrdiff_t>(passed),
         {name, line});
     passed += own == ExitStatus::done ? 1 : 0;
-    for (const auto& figure : answer.at("summary").items()) {
+    for (const auto& figure : answer.at(key::summary).items()) {
       const std::string& key = figure.key();
       const bool is_time = key.ends_with("_ns");
       const bool is_rate = key.ends_with("_gb_per_s") && !key.ends_with("peak_gb_per_s");
       if (!figure.value().is_number() || !(is_time || is_rate)) continue;
       (is_time ? report.smaller_is_better : report.bigger_is_better)
-          .push_back({{"name", fmt::format("{} on {}", key, name)},
-                      {"unit", is_time ? "ns" : "GB/s"},
-                      {"value", figure.value()}});
+          .push_back({{key::name, fmt::format("{} on {}", key, name)},
+                      {key::unit, is_time ? "ns" : "GB/s"},
+                      {key::value, figure.value()}});
     }
   }
   report.headline = fmt::format("{} of {} passed", passed, count_of(answers.size(), "host"));
@@ -150,21 +150,22 @@ ExitStatus ask_every_host(Request request, const Invocation& invocation) {
   for (std::size_t rank = 0; rank < answers.size(); ++rank) {
     Json& answer = answers[rank];
     if (answer.is_null())
-      answer = {{"name", hosts[rank]},
-                {"status", ExitStatus::failed},
-                {"folder", nullptr},
-                {"line",
+      answer = {{key::name, hosts[rank]},
+                {key::status, ExitStatus::failed},
+                {key::folder, nullptr},
+                {key::line,
                  "error: no answer. Check that ssh reaches every host, and that xferbench has the same path "
                  "there."},
-                {"summary", nullptr}};
+                {key::summary, nullptr}};
     // Failed goes before refused, and that before inconclusive.
-    const ExitStatus own = answer["status"];
+    const ExitStatus own = answer[key::status];
     if (own != ExitStatus::done && (status == ExitStatus::done || own < status)) status = own;
     text += answer_text(answer);
   }
-  console.print(request.json
-                    ? json_text({{"format", record_format}, {"kind", "surveys"}, {"hosts", answers}}) + "\n"
-                    : text);
+  console.print(
+      request.json
+          ? json_text({{key::format, record_format}, {key::kind, "surveys"}, {key::hosts, answers}}) + "\n"
+          : text);
   // A host may call itself by another name than it was given, and so has saved where that could not be
   // foreseen.
   check_gate_files(request.gate, request.baseline);
@@ -198,7 +199,7 @@ ExitStatus survey_every_host(Request& request, const Invocation& invocation, con
   invocation.console.print(is_asked  ? fmt::format("{}{}\n", answer_lead, json_text({job->rank, answer}, -1))
                            : as_json ? json_text(answer, -1) + "\n"
                                      : answer_text(answer));
-  return is_asked ? ExitStatus::done : answer["status"].get<ExitStatus>();
+  return is_asked ? ExitStatus::done : answer[key::status].get<ExitStatus>();
 }
 
 }  // namespace xferbench

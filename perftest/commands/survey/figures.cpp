@@ -14,9 +14,9 @@ namespace {
 // A route's flow has nodes at both ends, whatever it does; a listed flow has only those that it touches.
 std::string what_it_does(const RecordedPoint& point) {
   const RecordedFlow& flow = point.flows.front();
-  if (point.text("step").ends_with("triad")) return "triad";
-  if (point.text("test") == "read" || !flow.destination_node()) return "read";
-  return point.text("test") == "write" || !flow.source_node() ? "write" : "copy";
+  if (point.text(key::step).ends_with("triad")) return "triad";
+  if (point.text(key::test) == "read" || !flow.destination_node()) return "read";
+  return point.text(key::test) == "write" || !flow.source_node() ? "write" : "copy";
 }
 
 int node_of(const RecordedFlow& flow) {
@@ -55,12 +55,12 @@ std::vector<Part> cores_of(const Record& record) {
   std::map<std::uint64_t, std::map<int, double>> speeds;  // by size, and then by CPU
   std::map<int, std::vector<const RecordedPoint*>> points;
   for (const RecordedPoint& point : record.points) {
-    if (!point.ok() || point.text("step") != each_core_step) continue;
+    if (!point.ok() || point.text(key::step) != each_core_step) continue;
     const RecordedFlow& flow = point.flows.front();
     for (const int cpu : flow.cpus) points[cpu].push_back(&point);
     for (std::size_t core = 0; core < std::min(flow.cpus.size(), flow.core_ticks.size()); ++core)
       speeds[point.size_bytes()][flow.cpus[core]] =
-          static_cast<double>(point.count("loop_count")) / static_cast<double>(flow.core_ticks[core]);
+          static_cast<double>(point.count(key::loop_count)) / static_cast<double>(flow.core_ticks[core]);
   }
   std::map<int, double> best;
   for (const auto& [size, by_cpu] : speeds) {
@@ -109,7 +109,7 @@ SurveyFigures figures_of_survey(const Record& record, const Machine& machine) {
     figures.memories.push_back({kind});
   for (const RecordedPoint& point : record.points) {
     if (!point.ok()) continue;
-    const std::string step = point.text("step");
+    const std::string step = point.text(key::step);
     const RecordedFlow& flow = point.flows.front();
     const int node = node_of(flow);
     if (step.starts_with(all_core_step) && point.has_mark("late")) figures.has_late_cores = true;
@@ -132,7 +132,7 @@ SurveyFigures figures_of_survey(const Record& record, const Machine& machine) {
     } else if (step == fan_out_step) {
       figures.fan_out = &point;
     } else if (step == engines_step) {
-      figures.engines.emplace_back(engine_label(point.text("engine")), point.figure);
+      figures.engines.emplace_back(engine_label(point.text(key::engine)), point.figure);
     }
   }
   return figures;

@@ -112,31 +112,32 @@ std::vector<std::string> closing_sentences(const SurveyPage& page) {
 }
 
 Json figure_json(const std::optional<Figure>& figure) {
-  return figure ? Json{{"value", figure->value}, {"interval", interval_json(figure->interval)}} : Json();
+  return figure ? Json{{key::value, figure->value}, {key::interval, interval_json(figure->interval)}}
+                : Json();
 }
 
 Json first_page_json(const SurveyPage& page) {
   Json json{{"remarks", closing_sentences(page)}};
-  for (const char* list : {"rates", "latencies", "nodes"}) json[list] = Json::array();
+  for (const Key list : {key::rates, key::latencies, key::nodes}) json[list] = Json::array();
   for (const RateRow& row : rate_rows(page.figures, page.machine)) {
-    Json& one = json["rates"].emplace_back(Json{{"name", row.name}});
+    Json& one = json[key::rates].emplace_back(Json{{key::name, row.name}});
     for (const auto& [name, rate] : row.rates) one[name] = figure_json(rate);
   }
   for (const LatencyRow& row : latency_rows(page.figures, page.machine))
-    json["latencies"].push_back({{"name", row.name},
-                                 {"latency", figure_json(row.latency)},
-                                 {"read", figure_json(row.read_gb_per_s)}});
+    json[key::latencies].push_back({{key::name, row.name},
+                                    {"latency", figure_json(row.latency)},
+                                    {key::read, figure_json(row.read_gb_per_s)}});
   for (const Part& node : page.figures.nodes) {
     const Node& memory = page.machine.node(node.ids.front());
     const Node& own = page.machine.node(node.cpu_node);
-    json["nodes"].push_back({{"cpu_node", own.id},
-                             {"cores", node.own_cores},
-                             {"socket", std::max(own.socket, 0)},
-                             {"memory_node", memory.id},
-                             {"kind", name_of(memory.kind)},
-                             {"read", figure_json(node.read)},
-                             {"alone", true},
-                             {"weak", node.is_slow}});
+    json[key::nodes].push_back({{key::cpu_node, own.id},
+                                {key::cores, node.own_cores},
+                                {key::socket, std::max(own.socket, 0)},
+                                {key::memory_node, memory.id},
+                                {key::kind, name_of(memory.kind)},
+                                {key::read, figure_json(node.read)},
+                                {"alone", true},
+                                {"weak", node.is_slow}});
   }
   return json;
 }
@@ -150,7 +151,7 @@ Json summary_json(const SurveyFigures& figures, const Background& background, co
   const auto rate_of = [](const Rates& rates, const char* name) {
     return rates.contains(name) ? Json(rates.at(name).value) : Json();
   };
-  Json summary{{"memory_type", name_of(figures.memories.front().kind)}};
+  Json summary{{key::memory_type, name_of(figures.memories.front().kind)}};
   for (const MemoryFigures& memory : figures.memories) {
     const bool is_first = &memory == figures.memories.data();
     const std::string lead = is_first ? "" : "hbm_";
@@ -163,19 +164,19 @@ Json summary_json(const SurveyFigures& figures, const Background& background, co
     const Json stream = memory.all_cores.contains("copy")
                             ? Json(as_stream_counts(memory.all_cores.at("copy")).value)
                             : Json();
-    summary[lead + "stream_copy_gb_per_s"] = stream;
-    summary[lead + "stream_triad_gb_per_s"] = rate_of(memory.all_cores, "triad");
-    summary[lead + "peak_gb_per_s"] = is_known ? Json(peak.gb_per_s) : Json();
+    summary[lead + std::string(key::stream_copy_gb_per_s)] = stream;
+    summary[lead + std::string(key::stream_triad_gb_per_s)] = rate_of(memory.all_cores, "triad");
+    summary[lead + std::string(key::peak_gb_per_s)] = is_known ? Json(peak.gb_per_s) : Json();
     summary[lead + "peak_source"] = is_known ? Json(peak.source) : Json();
     const auto share_of = [&](const Json& rate) {
       const bool is_whole = is_known && rate.is_number() && !background.is_guest && !background.is_confined;
       return is_whole ? Json(rate.get<double>() / peak.gb_per_s) : Json();
     };
-    summary[lead + "share_of_peak"] = stream <= peak.gb_per_s ? share_of(stream) : Json();
-    summary[lead + "read_share_of_peak"] = share_of(rate_of(memory.all_cores, "read"));
+    summary[lead + std::string(key::share_of_peak)] = stream <= peak.gb_per_s ? share_of(stream) : Json();
+    summary[lead + std::string(key::read_share_of_peak)] = share_of(rate_of(memory.all_cores, "read"));
   }
-  summary["idle_latency_ns"] = value_of(figures.idle_latency(machine));
-  summary["loaded_latency_ns"] = value_of(figures.loaded_latency(machine));
+  summary[key::idle_latency_ns] = value_of(figures.idle_latency(machine));
+  summary[key::loaded_latency_ns] = value_of(figures.loaded_latency(machine));
   return summary;
 }
 
@@ -183,13 +184,13 @@ Conclusions SurveyPage::conclusions(bool verbose) const {
   constexpr std::size_t most_listed = 4;
   constexpr std::size_t most_remarks = 8;
   Conclusions found{.findings = {remark("verdict", verdict.line)}, .sections_have_findings = true};
-  found.keys = {{"result", name_of(verdict.result)}, {"verdict", verdict.line}};
+  found.keys = {{key::result, name_of(verdict.result)}, {key::verdict, verdict.line}};
   Section top{verdict.line, checks_table(verdict)};
-  const auto list = [&](const char* key, const char* lead, const Json& entries) {
+  const auto list = [&](Key key, const char* lead, const Json& entries) {
     std::vector<std::string> lines;
     for (const Json& entry : entries) {
       lines.push_back(
-          fmt::format("{}: {}. Fix: {}.", lead, text_at(entry, "message"), text_at(entry, "fix")));
+          fmt::format("{}: {}. Fix: {}.", lead, text_at(entry, key::message), text_at(entry, key::fix)));
       found.findings.push_back(remark(key, lines.back()));
     }
     const std::vector<std::string> shown = first_of(lines, verbose ? lines.size() : most_listed);
@@ -199,15 +200,18 @@ Conclusions SurveyPage::conclusions(bool verbose) const {
   };
   Json problems = Json::array();
   for (const Problem& problem : verdict.problems())
-    problems.emplace_back(Json{{"kind", problem.kind}, {"message", problem.message}, {"fix", problem.fix}})
+    problems
+        .emplace_back(
+            Json{{key::kind, problem.kind}, {key::message, problem.message}, {key::fix, problem.fix}})
         .update(problem.part);
-  list("problems", "Problem", problems);
+  list(key::problems, "Problem", problems);
   Json advice = Json::array();
-  for (const Advice& one : verdict.advice) advice.push_back({{"message", one.message}, {"fix", one.fix}});
-  list("advice", "Advice", advice);
+  for (const Advice& one : verdict.advice)
+    advice.push_back({{key::message, one.message}, {key::fix, one.fix}});
+  list(key::advice, "Advice", advice);
   for (const Check& check : verdict.checks)
     found.keys["checks"].push_back(
-        {{"name", check.name}, {"result", name_of(check.result())}, {"message", check.message}});
+        {{key::name, check.name}, {key::result, name_of(check.result())}, {key::message, check.message}});
 
   const std::vector<std::string> sentences = closing_sentences(*this);
   for (const std::string& sentence : sentences) found.findings.push_back(remark("remark", sentence));
@@ -219,10 +223,10 @@ Conclusions SurveyPage::conclusions(bool verbose) const {
   found.sections = {top};
   append_all(found.sections, table_sections(figures, machine));
   found.sections.push_back(closing);
-  found.keys.update({{"summary", summary_json(figures, background, machine)},
-                     {"left_out", omissions},
-                     {"ladder_levels", levels_json(figures.ladder)},
-                     {"load_curves", curves_json(figures.curves, machine)},
+  found.keys.update({{key::summary, summary_json(figures, background, machine)},
+                     {key::left_out, omissions},
+                     {key::ladder_levels, levels_json(figures.ladder)},
+                     {key::load_curves, curves_json(figures.curves, machine)},
                      {"first_page", first_page_json(*this)}});
   return found;
 }

@@ -20,7 +20,7 @@ namespace {
 struct PartKind {
   const char* check;
   const char* problem;  // its `kind`
-  const char* key;      // under which a problem lists the part's ids
+  Key key;              // under which a problem lists the part's ids
   const char* noun;
   double tolerance;
   const char* fix;
@@ -30,7 +30,7 @@ struct PartKind {
 const PartKind core_kind{
     "Cores",
     "core",
-    "cpus",
+    key::cpus,
     "core",
     0.2,
     "look for other work on it, a frequency limit or throttling",
@@ -38,7 +38,7 @@ const PartKind core_kind{
 const PartKind cache_kind{
     "Caches",
     "cache",
-    "cpus",
+    key::cpus,
     "last-level cache",
     0.2,
     "check the fabric's clock in the BIOS, and then have the processor replaced",
@@ -46,14 +46,14 @@ const PartKind cache_kind{
 const PartKind node_kind{
     "Nodes",
     "node",
-    "nodes",
+    key::nodes,
     "memory node",
     0.1,
     "look for a missing, failed or throttled DIMM or HBM stack there",
     [](const Part& part, const Machine& machine) { return machine.describe_node(part.ids.front()); }};
 const PartKind link_kind{"Socket links",
                          "link",
-                         "sockets",
+                         key::sockets,
                          "direction",
                          0.2,
                          "check the link's width and speed in the BIOS, and then reseat the processors",

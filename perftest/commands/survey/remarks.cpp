@@ -15,8 +15,8 @@ namespace {
 
 std::string fan_out_remark(const RecordedPoint* point) {
   if (point == nullptr || is_too_noisy(point->figure)) return "";
-  const RecordedFlow& slowest = point->flows.at(point->count("slowest_flow") - 1);
-  const Figure slowdown = figure_at(slowest, "slowdown").value_or(Figure{});
+  const RecordedFlow& slowest = point->flows.at(point->count(key::slowest_flow) - 1);
+  const Figure slowdown = figure_at(slowest, key::slowdown).value_or(Figure{});
   return fmt::format(
       "{} that copy from node {} at once get {} in all{}{}.",
       fmt::format("{} processes", point->flows.size()), slowest.source_node().value_or(0),

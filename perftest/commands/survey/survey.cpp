@@ -24,15 +24,15 @@ struct SurveyRequest : Request {
 ExitStatus status_of_survey(SurveyRequest& request, const fs::path& folder, Console& console) {
   const Json head = read_record(folder / "survey.json").head;
   // These limits may be newer than a record that --resume has kept.
-  for (const Check& limit : check_limits(request.asked.limits, member(head, "summary"))) {
+  for (const Check& limit : check_limits(request.asked.limits, member(head, key::summary))) {
     if (!limit.problems.empty()) request.failure = fmt::format("FAIL: {}.", limit.message);
     if (limit.is_judged) continue;
     console.error(fmt::format("{}.\nDrop that limit; or drop --quick, raise --max-time, or give --peak.",
                               limit.message));
     return ExitStatus::refused;
   }
-  for (const Json& problem : member(head, "problems")) {
-    if (text_at(problem, "kind") != "limit") request.failure = text_at(head, "verdict");
+  for (const Json& problem : member(head, key::problems)) {
+    if (text_at(problem, key::kind) != "limit") request.failure = text_at(head, key::verdict);
   }
   return request.failure.empty() ? ExitStatus::done : ExitStatus::failed;
 }
@@ -41,7 +41,7 @@ ExitStatus status_of_survey(SurveyRequest& request, const fs::path& folder, Cons
 std::pair<std::string, ExitStatus> hold_against_expected(const Comparison& comparison,
                                                          const GateOptions& gate) {
   for (const UnmatchedPoint& gap : comparison.gaps) {
-    if (text_at(gap.fields, "step") == fmt::format("{} copy", all_core_step))
+    if (text_at(gap.fields, key::step) == fmt::format("{} copy", all_core_step))
       return {fmt::format("FALLS SHORT: its cores or nodes are not those expected: {}.", gap.text),
               ExitStatus::failed};
   }

@@ -27,20 +27,20 @@ Json background_json(const Plan& plan, const SurveyOptions& asked) {
   const bool is_confined =
       machine.cores_of(machine.cpu_ids()).size() < examination.online_cores ||
       std::any_of(machine.nodes.begin(), machine.nodes.end(), [](const Node& node) { return !node.allowed; });
-  return {{"memory", peak_json(examination.memory)},
-          {"doctor", findings_json(examination.findings)},
-          {"given_peak_gb_per_s", value_or_null(asked.peak_gb_per_s)},
-          {"limits", asked.limits},
-          {"guest", examination.is_guest},
-          {"confined", is_confined},
-          {"left_out", plan.omissions}};
+  return {{key::memory, peak_json(examination.memory)},
+          {key::doctor, findings_json(examination.findings)},
+          {key::given_peak_gb_per_s, value_or_null(asked.peak_gb_per_s)},
+          {key::limits, asked.limits},
+          {key::guest, examination.is_guest},
+          {key::confined, is_confined},
+          {key::left_out, plan.omissions}};
 }
 
 Background background_of(const Record& record) {
-  const Json& given = member(record.head, "given_peak_gb_per_s");
-  return {peak_from(member(record.head, "memory")), findings_from(member(record.head, "doctor")),
+  const Json& given = member(record.head, key::given_peak_gb_per_s);
+  return {peak_from(member(record.head, key::memory)), findings_from(member(record.head, key::doctor)),
           given.is_number() ? std::optional(given.get<double>()) : std::nullopt,
-          member(record.head, "guest") == true, member(record.head, "confined") == true};
+          member(record.head, key::guest) == true, member(record.head, key::confined) == true};
 }
 
 Header survey_header(const Plan& /*plan*/, bool /*verbose*/) {
@@ -52,19 +52,19 @@ std::vector<Section> survey_dry_run(const Plan& plan, bool /*verbose*/) {
 }
 
 Table survey_csv(const Record& series) {
-  return point_table(series, {{"Step", "step"},
-                              {"Test", "test"},
-                              {"MemoryType", "memory_type"},
-                              {"Engine", "engine"},
-                              {"KernelUsed", "kernel_used"},
-                              {"DataSize/B", "size_bytes"},
-                              {"Blocks", "blocks"},
-                              {"Load/%", "load_percent"},
-                              {"Bandwidth/GB/s (1000)", "gb_per_s"},
-                              {"Latency/ns", "latency_ns"},
-                              flow_column("SrcNode", "src_node"),
-                              flow_column("DstNode", "dst_node"),
-                              flow_column("CpuNode", "cpu_node")});
+  return point_table(series, {{"Step", key::step},
+                              {"Test", key::test},
+                              {"MemoryType", key::memory_type},
+                              {"Engine", key::engine},
+                              {"KernelUsed", key::kernel_used},
+                              {"DataSize/B", key::size_bytes},
+                              {"Blocks", key::blocks},
+                              {"Load/%", key::load_percent},
+                              {"Bandwidth/GB/s (1000)", key::gb_per_s},
+                              {"Latency/ns", key::latency_ns},
+                              flow_column("SrcNode", key::src_node),
+                              flow_column("DstNode", key::dst_node),
+                              flow_column("CpuNode", key::cpu_node)});
 }
 
 // The points of each part that would be a problem.
@@ -84,21 +84,21 @@ std::vector<std::size_t> survey_suspects(const Record& record) {
 }
 
 Conclusions conclude_survey(const Record& record, bool verbose) {
-  std::vector<std::string> omissions = texts_of(member(record.head, "left_out"));
+  std::vector<std::string> omissions = texts_of(member(record.head, key::left_out));
   std::vector<std::string> failures;
   std::set<std::string> skipped_steps;
   for (const RecordedPoint& point : record.points) {
-    if (point.status == Status::skipped && skipped_steps.insert(point.text("step")).second)
-      omissions.push_back(fmt::format("part of the step '{}': {}", point.text("step"), point.reason));
+    if (point.status == Status::skipped && skipped_steps.insert(point.text(key::step)).second)
+      omissions.push_back(fmt::format("part of the step '{}': {}", point.text(key::step), point.reason));
     if (point.status == Status::failed)
-      failures.push_back(fmt::format("{}, {}", point.text("step"), point.reason));
+      failures.push_back(fmt::format("{}, {}", point.text(key::step), point.reason));
   }
   if (!record.complete) append_once<std::string>(omissions, "the rest, since the survey was stopped");
   const Machine machine = record.machine();
   const Background background = background_of(record);
   SurveyFigures figures = figures_of_survey(record, machine);
   std::vector<Check> others =
-      check_limits(member(record.head, "limits"), summary_json(figures, background, machine));
+      check_limits(member(record.head, key::limits), summary_json(figures, background, machine));
   if (!failures.empty()) {
     const std::string message = fmt::format("{} failed the check of data or placement, the first in {}",
                                             count_of(failures.size(), "point"), failures.front());

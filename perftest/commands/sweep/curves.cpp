@@ -64,7 +64,7 @@ void Cell::add(const Cell& other) {
 
 std::string variant_text(const RecordedPoint& point, std::initializer_list<std::string_view> left_out) {
   std::string text;
-  for (const auto& axis : point.at("variant").items()) {
+  for (const auto& axis : point.at(key::variant).items()) {
     if (!contains(left_out, axis.key())) text += fmt::format(" {}={}", axis.key(), text_of(axis.value()));
   }
   return text;
@@ -75,33 +75,33 @@ Curves curves_of(const Record& record) {
   std::map<std::string, std::size_t> by_label;
   for (const RecordedPoint& point : record.points) {
     if (!point.ok()) continue;
-    std::string setting = variant_text(point).append(engine_caveat(point.text("engine")));
-    if (point.depends_on("datatype")) {
-      setting += " " + point.text("datatype");
+    std::string setting = variant_text(point).append(engine_caveat(point.text(key::engine)));
+    if (point.depends_on(key::datatype)) {
+      setting += " " + point.text(key::datatype);
     } else {
-      curves.pooled_datatypes.insert(point.text("datatype"));
+      curves.pooled_datatypes.insert(point.text(key::datatype));
     }
-    if (point.depends_on("ub_kib")) {
-      setting += fmt::format(" UB {} KiB", point.count("ub_kib"));
+    if (point.depends_on(key::ub_kib)) {
+      setting += fmt::format(" UB {} KiB", point.count(key::ub_kib));
     } else {
-      curves.pooled_ub_kib.insert(point.count("ub_kib"));
+      curves.pooled_ub_kib.insert(point.count(key::ub_kib));
     }
-    const auto [entry, is_new] = by_label.emplace(point.text("test") + setting, curves.all.size());
+    const auto [entry, is_new] = by_label.emplace(point.text(key::test) + setting, curves.all.size());
     if (is_new) curves.all.push_back({entry->first, setting, &point});
-    const Sampled* single = point.find_secondary("single");
+    const Sampled* single = point.find_secondary(Secondary::single);
     Cell one{point.figure.samples,
              single == nullptr ? std::vector<Draw>() : single->samples,
              {point.figure},
-             {point.number("total_gb_per_s").value_or(0)},
+             {point.number(key::total_gb_per_s).value_or(0)},
              {},
-             point.text("kernel_used"),
+             point.text(key::kernel_used),
              point.flow_of(record.profiled_pe).cores(),
              &point};
     for (const Warning& warned : point.warnings) {
       if (warned.mark != noisy_mark && warned.mark != two_levels_mark) one.marks.push_back(warned.mark);
     }
     Curve& curve = curves.all[entry->second];
-    curve.series.insert(point.text("series"));
+    curve.series.insert(point.text(key::series));
     curve.cells[point.blocks()][point.size_bytes()].add(one);
   }
   return curves;

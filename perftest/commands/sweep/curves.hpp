@@ -84,7 +84,7 @@ Curves curves_of(const Record& record);
 std::string variant_text(const RecordedPoint& point, std::initializer_list<std::string_view> left_out = {});
 
 inline const Test& test_of(const RecordedPoint& point) {
-  return *test_named(point.text("test"));
+  return *test_named(point.text(key::test));
 }
 
 }  // namespace xferbench

@@ -63,42 +63,42 @@ std::string ratios_text(const std::vector<SizeRatio>& ratios) {
 
 // All that tells curves apart, but the kernel and what only some kernels depend on.
 std::string work_of(const Curve& curve) {
-  return curve.point->text("test") + variant_text(*curve.point, {"kernel"});
+  return curve.point->text(key::test) + variant_text(*curve.point, {key::kernel});
 }
 
 void add_ratios(const Curve& own, const Curve& other, std::uint64_t blocks, Conclusions& conclusions) {
   const std::vector<SizeRatio> ratios = ratios_by_size(own.cells.at(blocks), other.cells.at(blocks));
   if (ratios.empty()) return;
-  const std::string kernel = own.point->text("kernel");
-  const std::string against = other.point->text("kernel");
+  const std::string kernel = own.point->text(key::kernel);
+  const std::string against = other.point->text(key::kernel);
   // What the other depends on, such as the data type of `scalar`.
   const std::string more = other.setting.substr(variant_text(*other.point).size());
   const std::string work = fmt::format("{}{}, {}", work_of(own), more, count_of(blocks, "block"));
   const std::string unit(own.point->unit.name);
   Table table({{"Size"}, {unit}, {"The other's"}, {"Times as fast"}, {"", to_the_left}});
-  Json json{{"kernel", kernel}, {"against", against}, {"work", work}, {"points", Json::array()}};
+  Json json{{key::kernel, kernel}, {"against", against}, {key::work, work}, {key::points, Json::array()}};
   for (const SizeRatio& one : ratios) {
     table.add_row({format_size(one.size_bytes), one.own.value, one.other.value, one.ratio, one.verdict()});
-    json["points"].push_back({{"size_bytes", one.size_bytes},
-                              {"ratio", one.ratio.value},
-                              {"interval", interval_json(one.ratio.interval)}});
+    json[key::points].push_back({{key::size_bytes, one.size_bytes},
+                                 {"ratio", one.ratio.value},
+                                 {key::interval, interval_json(one.ratio.interval)}});
   }
   conclusions.sections.push_back(
       {fmt::format("{} against {}, taken in turns: {}", kernel, against, work), table});
   conclusions.findings.push_back(remark("kernel_ratio", fmt::format("Against {} in {}, {} is {}.", against,
                                                                     work, kernel, ratios_text(ratios))));
-  conclusions.keys["kernel_ratios"].push_back(json);
+  conclusions.keys[key::kernel_ratios].push_back(json);
   for (const std::string& series : own.series)
-    conclusions.keys_by_series[series]["kernel_ratios"].push_back(json);
+    conclusions.keys_by_series[series][key::kernel_ratios].push_back(json);
 }
 
 }  // namespace
 
 void add_kernel_ratios(const Curves& curves, Conclusions& conclusions) {
-  const auto is_users = [](const Curve& curve) { return !curve.point->at("kernel_library").is_null(); };
+  const auto is_users = [](const Curve& curve) { return !curve.point->at(key::kernel_library).is_null(); };
   for (const Curve& own : curves.all) {
     if (!is_users(own)) continue;
-    for (auto& entry : conclusions.keys_by_series) entry.second.emplace("kernel_ratios", Json::array());
+    for (auto& entry : conclusions.keys_by_series) entry.second.emplace(key::kernel_ratios, Json::array());
     for (const Curve& other : curves.all) {
       // Two libraries are compared once.
       if ((is_users(other) && &other <= &own) || work_of(other) != work_of(own)) continue;

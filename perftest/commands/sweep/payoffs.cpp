@@ -76,13 +76,13 @@ std::vector<Section> offload_payoffs(const Record& record) {
   CostCurves copied;
   std::map<std::string, CostCurves> offloaded;  // by engine
   for (const RecordedPoint& point : record.points) {
-    const std::optional<double> free_share = point.number("submitter_free_share");
-    if (!point.ok() || !is_bandwidth(point) || point.flows.front().id("gpu") ||
-        (!free_share && point.at("kernel_used").is_null()))
+    const std::optional<double> free_share = point.number(key::submitter_free_share);
+    if (!point.ok() || !is_bandwidth(point) || point.flows.front().id(key::gpu) ||
+        (!free_share && point.at(key::kernel_used).is_null()))
       continue;
-    CostCurves& curves = free_share ? offloaded[point.text("engine")] : copied;
+    CostCurves& curves = free_share ? offloaded[point.text(key::engine)] : copied;
     if (point.has_mark(oversubscribed_mark)) continue;
-    Costs& costs = curves[point.text("test") + " " + point.text("cache")][point.size_bytes()];
+    Costs& costs = curves[point.text(key::test) + " " + point.text(key::cache)][point.size_bytes()];
     costs.core_seconds.push_back(static_cast<double>(point.size_bytes() * point.blocks()) /
                                  point.figure.value / gb * (1 - free_share.value_or(0)));
     costs.gb_per_s[point.blocks()].push_back(point.figure);
@@ -108,13 +108,14 @@ Findings packing_payoffs(const Record& record) {
   using Place = std::pair<std::uint64_t, std::uint64_t>;                           // size and blocks
   std::map<std::string, std::map<Place, std::map<std::uint64_t, Figure>>> ratios;  // by label, place and run
   for (const RecordedPoint& point : record.points) {
-    const Sampled* packed = point.find_secondary("packed");
+    const Sampled* packed = point.find_secondary(Secondary::packed);
     const std::vector<Draw> by_round =
         packed == nullptr ? std::vector<Draw>() : ratios_by_round(point.figure.samples, packed->samples);
     if (by_round.size() < fewest_for_an_interval) continue;
-    const std::string label = fmt::format("{} {}{}, stride {}", point.text("test"), point.text("datatype"),
-                                          variant_text(point, {"run", "stride"}), point.count("stride"));
-    ratios[label][{point.size_bytes(), point.blocks()}][point.count("run")] = median_of(by_round);
+    const std::string label =
+        fmt::format("{} {}{}, stride {}", point.text(key::test), point.text(key::datatype),
+                    variant_text(point, {key::run, key::stride}), point.count(key::stride));
+    ratios[label][{point.size_bytes(), point.blocks()}][point.count(key::run)] = median_of(by_round);
   }
   Findings found;
   for (const auto& [label, places] : ratios) {

@@ -26,16 +26,17 @@ PointColumn block_column(std::uint64_t block) {
 }  // namespace
 
 Table sweep_csv(const Record& series) {
-  std::vector<PointColumn> columns{{"DataSize/B", "size_bytes"}, {"Npus", "pes"}, {"Blocks", "blocks"}};
-  const auto metric = value_named<Metric>(series.points.front().text("metric"));
+  std::vector<PointColumn> columns{
+      {"DataSize/B", key::size_bytes}, {"Npus", key::pes}, {"Blocks", key::blocks}};
+  const auto metric = value_named<Metric>(series.points.front().text(key::metric));
   if (metric == Metric::latency)
-    columns.insert(columns.end(), {{"Latency/ns", "latency_ns"}, {"LatencyP99/ns", "latency_p99_ns"}});
-  if (metric == Metric::issue) columns.emplace_back("Issue/ns", "issue_ns");
+    columns.insert(columns.end(), {{"Latency/ns", key::latency_ns}, {"LatencyP99/ns", key::latency_p99_ns}});
+  if (metric == Metric::issue) columns.emplace_back("Issue/ns", key::issue_ns);
   if (metric != Metric::bandwidth) return point_table(series, columns);
   columns.insert(
       columns.end(),
-      {{"UBsize/KB", "ub_kib"},
-       {"Bandwidth/GB/s (1000)", "gb_per_s"},
+      {{"UBsize/KB", key::ub_kib},
+       {"Bandwidth/GB/s (1000)", key::gb_per_s},
        {"Bandwidth/GiB/s (1024)",
         [](const RecordedPoint& point, const RecordedFlow&) { return point.figure.value * gb / gib; }},
        {"CoreMaxTime/us",

@@ -40,8 +40,8 @@ std::string coverage_finding(const Curves& curves, const Record& record, const M
   if (curves.all.empty() || record.host_count() > 1 || !is_bandwidth(*curves.all.front().point)) return "";
   const RecordedPoint& widest = *curves.all.front().cells.rbegin()->second.begin()->second.point;
   const RecordedFlow& flow = widest.flow_of(record.profiled_pe);
-  const Json& cores = member(record.host_json(""), "cores");
-  if (flow.id("gpu")) return "";
+  const Json& cores = member(record.host_json(""), key::cores);
+  if (flow.id(key::gpu)) return "";
   if (machine.nodes.size() == 1 && cores <= flow.cpus.size()) return "";
   const Route route = route_of(widest, flow);
   const auto end_text = [&](const char* way, std::optional<int> node) {
@@ -50,7 +50,7 @@ std::string coverage_finding(const Curves& curves, const Record& record, const M
   return fmt::format(
       "These figures are of one route: {} uses {} of {} cores,{}{}. `xferbench flows` measures the whole "
       "machine at once, and `xferbench matrix` each route.",
-      widest.text("test"), flow.cpus.size(), text_of(cores), end_text("from", route.source_node),
+      widest.text(key::test), flow.cpus.size(), text_of(cores), end_text("from", route.source_node),
       end_text("to", route.destination_node));
 }
 

@@ -5,6 +5,7 @@
 #include "perftest/plan/engine_choice.hpp"
 #include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/grid.hpp"
+#include "perftest/plan/key.hpp"
 #include "perftest/plan/memory_choice.hpp"
 #include "perftest/plan/planning.hpp"
 #include "utils/checked.hpp"
@@ -134,8 +135,8 @@ std::vector<std::pair<Point, Variant>> shaped_models(const Options& options, con
     for (const std::uint64_t stride : strides) {
       for (const std::uint64_t run : runs) {
         models.emplace_back(Point{.test = &test, .datatype = &datatype},
-                            shifted.with("stride", std::to_string(stride), strides.size())
-                                .with("run", std::to_string(run), runs.size()));
+                            shifted.with(key::stride, std::to_string(stride), strides.size())
+                                .with(key::run, std::to_string(run), runs.size()));
         models.back().first.shape = {source, destination, checked_multiply(run, datatype.bytes),
                                      checked_multiply(stride, datatype.bytes)};
       }
@@ -189,8 +190,8 @@ Plan plan_sweep(Options options, Cluster cluster, std::span<const Kernel> kernel
         for (const auto& datatypes : datatypes_by_source(options, *test)) {
           settings.push_back({test, engine,
                               Variant()
-                                  .with("memory_type", name_of(type), options.memory_types.size())
-                                  .with("engine", engine.kind->name, engines.size()),
+                                  .with(key::memory_type, name_of(type), options.memory_types.size())
+                                  .with(key::engine, engine.kind->name, engines.size()),
                               datatypes});
           placements.push_back(place(plan.cluster, options, settings.back(), type, cpu_nodes, plan.notes));
         }

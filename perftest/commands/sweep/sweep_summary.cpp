@@ -143,52 +143,52 @@ Json curve_json(const Curve& curve) {
   const Plateau plateau = plateau_of(curve);
   const auto cell_json = [](const Cell& cell) {
     return Json{{"figure", cell.figure().value},
-                {"interval", interval_json(cell.figure().interval)},
-                {"cores", cell.cores},
-                {"marks", cell.all_marks(noisy_share)}};
+                {key::interval, interval_json(cell.figure().interval)},
+                {key::cores, cell.cores},
+                {key::marks, cell.all_marks(noisy_share)}};
   };
   Json peak = cell_json(plateau.pooled);
-  peak.update({{"total_gb_per_s", curve.is_two_way() ? Json(median(plateau.pooled.totals)) : Json()},
-               {"blocks", plateau.blocks},
+  peak.update({{key::total_gb_per_s, curve.is_two_way() ? Json(median(plateau.pooled.totals)) : Json()},
+               {key::blocks, plateau.blocks},
                {"sizes", plateau.sizes},
                {"block_counts", plateau.block_counts},
-               {"kernel", plateau.pooled.kernel}});
-  Json json{{"label", curve.label},
-            {"test", point.at("test")},
-            {"unit", point.unit.name},
-            {"datatype", point.depends_on("datatype") ? point.at("datatype") : Json()},
-            {"ub_kib", point.depends_on("ub_kib") ? point.at("ub_kib") : Json()},
+               {key::kernel, plateau.pooled.kernel}});
+  Json json{{key::label, curve.label},
+            {key::test, point.at(key::test)},
+            {key::unit, point.unit.name},
+            {key::datatype, point.depends_on(key::datatype) ? point.at(key::datatype) : Json()},
+            {key::ub_kib, point.depends_on(key::ub_kib) ? point.at(key::ub_kib) : Json()},
             {"twins", curve.cells.begin()->second.rbegin()->second.equivalents.size()},
             {"peak", peak},
-            {"single", Json()},
-            {"saturation", Json::array()},
-            {"points", Json::array()}};
+            {key::single, Json()},
+            {key::saturation, Json::array()},
+            {key::points, Json::array()}};
   if (const std::optional<Waiting> waiting = waiting_of(curve, plateau)) {
     const auto crossing_json = [&](const Crossing& crossing) {
       return Json{{"perhaps", value_or_null(crossing.perhaps)},
                   {"surely", value_or_null(crossing.surely)},
                   {"text", crossing_text(crossing, *waiting)}};
     };
-    json["single"] = {{"size_bytes", waiting->size_bytes},
-                      {"transfer_ns", waiting->transfer_ns.value},
-                      {"interval", interval_json(waiting->transfer_ns.interval)},
-                      {"half_from", crossing_json(waiting->half)},
-                      {"ninety_from", crossing_json(waiting->most)}};
+    json[key::single] = {{key::size_bytes, waiting->size_bytes},
+                         {"transfer_ns", waiting->transfer_ns.value},
+                         {key::interval, interval_json(waiting->transfer_ns.interval)},
+                         {"half_from", crossing_json(waiting->half)},
+                         {"ninety_from", crossing_json(waiting->most)}};
   }
   for (const auto& [size, saturation] : saturations_of(curve))
-    json["saturation"].push_back({{"size_bytes", size},
-                                  {"blocks", value_or_null(saturation.enough.surely)},
-                                  {"rising", saturation.is_rising}});
+    json[key::saturation].push_back({{key::size_bytes, size},
+                                     {key::blocks, value_or_null(saturation.enough.surely)},
+                                     {"rising", saturation.is_rising}});
   for (const auto& [blocks, by_size] : curve.cells) {
     for (const auto& [size, cell] : by_size) {
-      Json pooled{{"size_bytes", size}, {"blocks", blocks}};
+      Json pooled{{key::size_bytes, size}, {key::blocks, blocks}};
       pooled.update(cell_json(cell));
       if (!cell.singles.empty()) {
         const Figure single = median_of(cell.singles);
         pooled.update(
             {{"single_gb_per_s", single.value}, {"single_interval", interval_json(single.interval)}});
       }
-      json["points"].push_back(std::move(pooled));
+      json[key::points].push_back(std::move(pooled));
     }
   }
   return json;

@@ -72,10 +72,10 @@ Header sweep_header(const Plan& plan, bool verbose) {
     const auto& widest =
         *std::max_element(series.points.begin(), series.points.end(),
                           [](const auto& left, const auto& right) { return left->blocks < right->blocks; });
-    add_routes(
-        table, plan.cluster, *widest,
-        contains(series.variant.values, std::pair<std::string, std::string>("engine", widest->engine().name)),
-        verbose ? most_pes : 4);
+    add_routes(table, plan.cluster, *widest,
+               contains(series.variant.values,
+                        std::pair<std::string, std::string>(key::engine, widest->engine().name)),
+               verbose ? most_pes : 4);
   }
   return {transfer_facts(plan), {"", table}};
 }
@@ -90,13 +90,13 @@ double counterpart_gb_per_s(const RecordedPoint& point, int profiled_pe) {
 }
 
 std::string shape_text(const RecordedPoint& point) {
-  if (point.at("contend") == true) return ", all on one word";
+  if (point.at(key::contend) == true) return ", all on one word";
   std::string text;
-  if (point.count("run") > 0)
-    text = fmt::format(", runs of {} every {}", point.count("run"), point.count("stride"));
-  if (point.number("source_offset"))
-    text +=
-        fmt::format(", offsets {} and {}", point.count("source_offset"), point.count("destination_offset"));
+  if (point.count(key::run) > 0)
+    text = fmt::format(", runs of {} every {}", point.count(key::run), point.count(key::stride));
+  if (point.number(key::source_offset))
+    text += fmt::format(", offsets {} and {}", point.count(key::source_offset),
+                        point.count(key::destination_offset));
   return text;
 }
 
@@ -110,7 +110,8 @@ Section series_section(std::span<const RecordedPoint> points, int profiled_pe) {
   };
   const bool two_way = first.flows.size() > 1 && is_bandwidth(first);
   const bool has_directions = two_way && test_of(first).two_way;
-  const bool shows_ub = first.depends_on("ub_kib") || first.count("ub_kib") != points.back().count("ub_kib");
+  const bool shows_ub =
+      first.depends_on(key::ub_kib) || first.count(key::ub_kib) != points.back().count(key::ub_kib);
   Table table({{"Size"},
                {"Blocks"},
                {"UB"},
@@ -126,40 +127,42 @@ Section series_section(std::span<const RecordedPoint> points, int profiled_pe) {
                {"Kernel", to_the_left},
                {"", to_the_left}});
   for (const RecordedPoint& point : points) {
-    const auto secondary = [&](const char* name) {
-      const Sampled* found = point.find_secondary(name);
+    const auto secondary = [&](Secondary which) {
+      const Sampled* found = point.find_secondary(which);
       return found == nullptr ? Table::Cell() : found->value;
     };
-    const std::optional<double> free_share = point.number("submitter_free_share");
+    const std::optional<double> free_share = point.number(key::submitter_free_share);
     table.add_row({format_size(point.size_bytes()), point.blocks(),
-                   shows_ub ? format_size(point.count("ub_kib") * kib) : "", figure_cell(point),
-                   is_small(point, point.size_bytes()) ? point.number("mops_per_s") : std::nullopt,
-                   secondary("single"), secondary("packed"), point.number("latency_p99_ns"),
-                   point.number("submit_ns"), free_share ? fmt::format("{:.0f}%", *free_share * 100) : "",
+                   shows_ub ? format_size(point.count(key::ub_kib) * kib) : "", figure_cell(point),
+                   is_small(point, point.size_bytes()) ? point.number(key::mops_per_s) : std::nullopt,
+                   secondary(Secondary::single), secondary(Secondary::packed),
+                   point.number(key::latency_p99_ns), point.number(key::submit_ns),
+                   free_share ? fmt::format("{:.0f}%", *free_share * 100) : "",
                    point.ok() && has_directions ? counterpart_gb_per_s(point, profiled_pe) : Table::Cell(),
-                   two_way ? point.number("total_gb_per_s") : std::nullopt, point.text("kernel_used"),
+                   two_way ? point.number(key::total_gb_per_s) : std::nullopt, point.text(key::kernel_used),
                    remarks_on(point)});
   }
   const std::string variant = variant_text(first);
-  return {fmt::format("{} {}{}, {}, {}, {}{}", first.text("test"), first.text("datatype"), shape_text(first),
-                      engine_label(first.text("engine")), first.text("cache"), first.text("memory_type"),
-                      variant.empty() ? "" : " (" + variant.substr(1) + ")"),
+  return {fmt::format("{} {}{}, {}, {}, {}{}", first.text(key::test), first.text(key::datatype),
+                      shape_text(first), engine_label(first.text(key::engine)), first.text(key::cache),
+                      first.text(key::memory_type), variant.empty() ? "" : " (" + variant.substr(1) + ")"),
           table};
 }
 
 Conclusions conclude_sweep(const Record& record, bool verbose) {
   std::vector<std::span<const RecordedPoint>> series;
   for (auto first = record.points.begin(), end = first; first != record.points.end(); first = end) {
-    end = std::find_if(first, record.points.end(),
-                       [&](const RecordedPoint& one) { return one.at("series") != first->at("series"); });
+    end = std::find_if(first, record.points.end(), [&](const RecordedPoint& one) {
+      return one.at(key::series) != first->at(key::series);
+    });
     series.emplace_back(first, end);
   }
   const Curves curves = curves_of(record);
-  Conclusions found{.findings = packing_payoffs(record), .keys = {{"curves", Json::array()}}};
+  Conclusions found{.findings = packing_payoffs(record), .keys = {{key::curves, Json::array()}}};
   const bool shows_each = verbose || (series.size() <= 12 && record.points.size() <= 120);
   for (const auto points : series) {
     if (shows_each) found.sections.push_back(series_section(points, record.profiled_pe));
-    found.keys_by_series[points.front().text("series")] = found.keys;
+    found.keys_by_series[points.front().text(key::series)] = found.keys;
   }
   if (!shows_each) found.sections.push_back(overview_of(curves));
   append_all(found.sections, peaks_of(curves));
@@ -167,8 +170,8 @@ Conclusions conclude_sweep(const Record& record, bool verbose) {
   add_kernel_ratios(curves, found);
   append_all(found.findings, sweep_findings(curves, record));
   for (const Curve& curve : curves.all) {
-    const Json& json = found.keys["curves"].emplace_back(curve_json(curve));
-    for (const std::string& name : curve.series) found.keys_by_series[name]["curves"].push_back(json);
+    const Json& json = found.keys[key::curves].emplace_back(curve_json(curve));
+    for (const std::string& name : curve.series) found.keys_by_series[name][key::curves].push_back(json);
   }
   return found;
 }
@@ -176,7 +179,8 @@ Conclusions conclude_sweep(const Record& record, bool verbose) {
 }  // namespace
 
 View sweep_view() {
-  return {sweep_header, series_of_plan, conclude_sweep, sweep_csv, {"size_bytes", "blocks", "ub_kib"}};
+  return {
+      sweep_header, series_of_plan, conclude_sweep, sweep_csv, {key::size_bytes, key::blocks, key::ub_kib}};
 }
 
 }  // namespace xferbench

@@ -28,7 +28,7 @@ Command topo_command() {
             classify_memory(machine, request->options.placement.hbm_nodes);
             if (!request->topology_file) machine.gpus = gpus_of_this_host();
             Json json = machine_json(machine);
-            json.emplace("gpus", Json::array());
+            json.emplace(key::gpus, Json::array());
             invocation.console.print(request->json ? json_text(json) + "\n"
                                                    : topology_text(machine, request->verbose));
             return ExitStatus::done;
