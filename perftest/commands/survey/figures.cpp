@@ -32,14 +32,14 @@ void add_all_cores(const RecordedPoint& point, MemoryFigures& memory) {
 }
 
 // Of the whole point, or of one of its flows.
-Part part_of(std::vector<int> ids, const RecordedPoint& point, const Machine& machine,
-             const RecordedFlow* only = nullptr) {
+MeasuredPart part_of(std::vector<int> ids, const RecordedPoint& point, const Machine& machine,
+                     const RecordedFlow* only = nullptr) {
   const std::span flows = only == nullptr ? std::span(point.flows) : std::span(only, 1);
-  Part part{.ids = std::move(ids),
-            .read = only == nullptr ? point.figure : only->figure,
-            .cpu_node = flows.front().cpu_node(),
-            .own_cores = flows.front().cpus.size(),
-            .points = {&point}};
+  MeasuredPart part{.ids = std::move(ids),
+                    .read = only == nullptr ? point.figure : only->figure,
+                    .cpu_node = flows.front().cpu_node(),
+                    .own_cores = flows.front().cpus.size(),
+                    .points = {&point}};
   for (const RecordedFlow& flow : flows) {
     append_all(part.cpus, flow.cpus);
     append_once(part.nodes, node_of(flow));
@@ -51,7 +51,7 @@ Part part_of(std::vector<int> ids, const RecordedPoint& point, const Machine& ma
 
 // Each size is a measurement of its own. A core counts with its best, so it is slow only if it is so each
 // time.
-std::vector<Part> cores_of(const Record& record) {
+std::vector<MeasuredPart> cores_of(const Record& record) {
   std::map<std::uint64_t, std::map<int, double>> speeds;  // by size, and then by CPU
   std::map<int, std::vector<const RecordedPoint*>> points;
   for (const RecordedPoint& point : record.points) {
@@ -69,7 +69,7 @@ std::vector<Part> cores_of(const Record& record) {
     const double usual = values[median_index(values)];
     for (const auto& [cpu, speed] : by_cpu) best[cpu] = std::max(best[cpu], speed / usual);
   }
-  std::vector<Part> cores;
+  std::vector<MeasuredPart> cores;
   cores.reserve(best.size());
   for (const auto& [cpu, share] : best)
     cores.push_back({.ids = {cpu}, .read = exact(share), .cpus = {cpu}, .points = points[cpu]});

@@ -14,7 +14,7 @@ using Rates = std::map<std::string, Figure>;
 inline constexpr double full_share = 0.9;
 
 // A core, a last-level cache, a node or one direction of a socket link, measured so that it is the limit.
-struct Part {
+struct MeasuredPart {
   std::vector<int> ids;       // its CPUs, its node, or the sockets in the order in which data passes them
   std::string likeness;       // parts that have the same are held against each other
   Figure read;                // in GB/s; for a core, as a share of the median core
@@ -44,10 +44,10 @@ struct SurveyFigures {
   std::vector<LoadCurve> curves;
   std::vector<std::pair<std::string, Figure>> engines;
   const RecordedPoint* fan_out = nullptr;
-  std::vector<Part> cores;
-  std::vector<Part> caches;
-  std::vector<Part> nodes;
-  std::vector<Part> links;
+  std::vector<MeasuredPart> cores;
+  std::vector<MeasuredPart> caches;
+  std::vector<MeasuredPart> nodes;
+  std::vector<MeasuredPart> links;
   bool has_late_cores = false;
 
   // From the first CPU node to its own memory of the first kind. Null if it was not measured.

@@ -26,9 +26,10 @@ struct LatencyRow {
 };
 
 // What such a part usually reads, where all of them are alike.
-void add_usual_row(const std::string& name, const std::vector<Part>& parts, std::vector<RateRow>& rows) {
+void add_usual_row(const std::string& name, const std::vector<MeasuredPart>& parts,
+                   std::vector<RateRow>& rows) {
   if (!parts.empty() && parts.front().usual &&
-      std::ranges::count(parts, parts.front().likeness, &Part::likeness) == std::ssize(parts))
+      std::ranges::count(parts, parts.front().likeness, &MeasuredPart::likeness) == std::ssize(parts))
     rows.push_back({fmt::format("{}, {}", name, count_of(parts.front().cpus.size(), "core")),
                     {{"read", *parts.front().usual}}});
 }
@@ -44,9 +45,9 @@ std::vector<RateRow> rate_rows(const SurveyFigures& figures, const Machine& mach
           *rates});
       if (rates->contains("copy")) row.rates["stream"] = as_stream_counts(rates->at("copy"));
     }
-    std::vector<Part> nodes = figures.nodes;
-    std::erase_if(nodes,
-                  [&](const Part& node) { return machine.node(node.ids.front()).kind != memory.kind; });
+    std::vector<MeasuredPart> nodes = figures.nodes;
+    std::erase_if(
+        nodes, [&](const MeasuredPart& node) { return machine.node(node.ids.front()).kind != memory.kind; });
     add_usual_row(fmt::format("{}, one node", kind_text(memory.kind)), nodes, rows);
   }
   add_usual_row("One last-level cache", figures.caches, rows);
@@ -127,7 +128,7 @@ Json first_page_json(const SurveyPage& page) {
     json[key::latencies].push_back({{key::name, row.name},
                                     {"latency", figure_json(row.latency)},
                                     {key::read, figure_json(row.read_gb_per_s)}});
-  for (const Part& node : page.figures.nodes) {
+  for (const MeasuredPart& node : page.figures.nodes) {
     const Node& memory = page.machine.node(node.ids.front());
     const Node& own = page.machine.node(node.cpu_node);
     json[key::nodes].push_back({{key::cpu_node, own.id},

@@ -24,7 +24,7 @@ struct PartKind {
   const char* noun;
   double tolerance;
   const char* fix;
-  std::string (*name)(const Part& part, const Machine& machine);
+  std::string (*name)(const MeasuredPart& part, const Machine& machine);
 };
 
 const PartKind core_kind{
@@ -34,7 +34,7 @@ const PartKind core_kind{
     "core",
     0.2,
     "look for other work on it, a frequency limit or throttling",
-    [](const Part& part, const Machine&) { return fmt::format("CPU {}", part.ids.front()); }};
+    [](const MeasuredPart& part, const Machine&) { return fmt::format("CPU {}", part.ids.front()); }};
 const PartKind cache_kind{
     "Caches",
     "cache",
@@ -42,7 +42,7 @@ const PartKind cache_kind{
     "last-level cache",
     0.2,
     "check the fabric's clock in the BIOS, and then have the processor replaced",
-    [](const Part& part, const Machine&) { return "the cache of CPUs " + format_ids(part.ids); }};
+    [](const MeasuredPart& part, const Machine&) { return "the cache of CPUs " + format_ids(part.ids); }};
 const PartKind node_kind{
     "Nodes",
     "node",
@@ -50,31 +50,31 @@ const PartKind node_kind{
     "memory node",
     0.1,
     "look for a missing, failed or throttled DIMM or HBM stack there",
-    [](const Part& part, const Machine& machine) { return machine.describe_node(part.ids.front()); }};
+    [](const MeasuredPart& part, const Machine& machine) { return machine.describe_node(part.ids.front()); }};
 const PartKind link_kind{"Socket links",
                          "link",
                          key::sockets,
                          "direction",
                          0.2,
                          "check the link's width and speed in the BIOS, and then reseat the processors",
-                         [](const Part& part, const Machine&) {
+                         [](const MeasuredPart& part, const Machine&) {
                            return fmt::format("the link from socket {} to socket {}", part.ids.at(0),
                                               part.ids.at(1));
                          }};
 
 // The usual figure is the median of its like, and of two the better, since a fault makes a part slower.
-void find_usual(std::vector<Part>& parts) {
-  std::map<std::string, std::vector<Part*>> by_likeness;
-  for (Part& part : parts) by_likeness[part.likeness].push_back(&part);
+void find_usual(std::vector<MeasuredPart>& parts) {
+  std::map<std::string, std::vector<MeasuredPart*>> by_likeness;
+  for (MeasuredPart& part : parts) by_likeness[part.likeness].push_back(&part);
   for (const auto& [likeness, alike] : by_likeness) {
     std::vector<double> values;
-    for (const Part* part : alike) values.push_back(part->read.value);
+    for (const MeasuredPart* part : alike) values.push_back(part->read.value);
     const Figure usual = alike[median_index(values)]->read;
-    for (Part* part : alike) part->usual = alike.size() > 1 ? std::optional(usual) : std::nullopt;
+    for (MeasuredPart* part : alike) part->usual = alike.size() > 1 ? std::optional(usual) : std::nullopt;
   }
 }
 
-Verdict judge_part(const Part& part, const PartKind& kind) {
+Verdict judge_part(const MeasuredPart& part, const PartKind& kind) {
   if (!part.usual) return Verdict::inconclusive;
   return judge_ratio(ratio_of(part.read, *part.usual), {kind.tolerance});
 }
@@ -82,7 +82,7 @@ Verdict judge_part(const Part& part, const PartKind& kind) {
 class PartStudy {
  public:
   PartStudy(SurveyFigures& figures, const Machine& machine) : figures_(figures), machine_(machine) {
-    for (std::vector<Part>* parts : {&figures.cores, &figures.caches, &figures.nodes, &figures.links})
+    for (std::vector<MeasuredPart>* parts : {&figures.cores, &figures.caches, &figures.nodes, &figures.links})
       find_usual(*parts);
   }
 
@@ -100,37 +100,37 @@ class PartStudy {
 
  private:
   // Whether it reads all that its nodes give, so that they are the limit.
-  [[nodiscard]] bool has_filled_its_nodes(const Part& part) const {
+  [[nodiscard]] bool has_filled_its_nodes(const MeasuredPart& part) const {
     double given = 0;
-    for (const Part& node : figures_.nodes)
+    for (const MeasuredPart& node : figures_.nodes)
       given += contains(part.nodes, node.ids.front()) ? node.read.value : 0;
     return given > 0 && part.read.value >= full_share * given;
   }
 
   // The GB/s that its slow cores and caches may have cost it.
-  [[nodiscard]] double lost_on_the_way(const Part& part) const {
+  [[nodiscard]] double lost_on_the_way(const MeasuredPart& part) const {
     const Rates& one_core = figures_.memories.back().one_core;
     const double core_rate = one_core.contains("read") ? one_core.at("read").value : 0;
     double lost = 0;
-    for (const Part& core : figures_.cores)
+    for (const MeasuredPart& core : figures_.cores)
       lost += core.is_slow && contains(part.cpus, core.ids.front()) ? core_rate * (1 - core.share()) : 0;
-    for (const Part& cache : figures_.caches)
+    for (const MeasuredPart& cache : figures_.caches)
       lost += cache.is_slow && contains(part.cpus, cache.ids.front()) ? cache.shortfall() : 0;
     return lost;
   }
 
-  [[nodiscard]] bool is_held_back(const Part& part, const PartKind& kind) const {
+  [[nodiscard]] bool is_held_back(const MeasuredPart& part, const PartKind& kind) const {
     if (&kind == &core_kind) return false;
     if (&kind != &node_kind && has_filled_its_nodes(part)) return true;
     return lost_on_the_way(part) > part.shortfall() / 2;
   }
 
-  Check check(std::vector<Part>& parts, const PartKind& kind) const {
+  Check check(std::vector<MeasuredPart>& parts, const PartKind& kind) const {
     if (parts.empty()) return {kind.check, "they were not measured", false};
     Check found{kind.check, ""};
     std::map<std::string, std::size_t> unjudged;  // by reason
     double most_loss = 0;
-    for (Part& part : parts) {
+    for (MeasuredPart& part : parts) {
       const Verdict verdict = judge_part(part, kind);
       if (verdict == Verdict::inconclusive) {
         ++unjudged[part.usual ? "too noisy to tell" : "unlike all others"];
@@ -156,7 +156,7 @@ class PartStudy {
     return found;
   }
 
-  [[nodiscard]] std::string slowness(const Part& part, const PartKind& kind) const {
+  [[nodiscard]] std::string slowness(const MeasuredPart& part, const PartKind& kind) const {
     const std::string name = kind.name(part, machine_);
     if (&kind == &core_kind)
       return fmt::format("{} runs at {:.0f}% of the other cores' speed", name, 100 * part.share());

@@ -73,8 +73,9 @@ std::vector<std::size_t> survey_suspects(const Record& record) {
   SurveyFigures figures = figures_of_survey(record, machine);
   std::vector<std::size_t> suspects;
   if (judge_survey(figures, background_of(record), machine).problems().empty()) return suspects;
-  for (const std::vector<Part>* parts : {&figures.cores, &figures.caches, &figures.nodes, &figures.links}) {
-    for (const Part& part : *parts) {
+  for (const std::vector<MeasuredPart>* parts :
+       {&figures.cores, &figures.caches, &figures.nodes, &figures.links}) {
+    for (const MeasuredPart& part : *parts) {
       for (const RecordedPoint* point : part.points) {
         if (part.is_slow) append_once<std::size_t>(suspects, point - record.points.data());
       }

@@ -28,7 +28,7 @@ Figure read_without_faults(const MemoryFigures& memory, const SurveyFigures& fig
                            const Machine& machine) {
   const Figure& read = memory.all_cores.at("read");
   double lost = 0;
-  for (const Part& node : figures.nodes)
+  for (const MeasuredPart& node : figures.nodes)
     lost += node.is_slow && machine.node(node.ids.front()).kind == memory.kind ? node.shortfall() : 0;
   return read.times(1 + lost / read.value);
 }
@@ -41,7 +41,7 @@ std::string other_limit(const MemoryFigures& memory, const SurveyFigures& figure
   if (!memory.one_core.contains("read") || (has_chiplets(machine) && figures.caches.empty()))
     return "what limits it was not measured";
   double through_caches = 0;
-  for (const Part& cache : figures.caches) through_caches += cache.read.value;
+  for (const MeasuredPart& cache : figures.caches) through_caches += cache.read.value;
   if (reaches(through_caches)) return "the chiplets' links are the limit, which is no fault";
   return reaches(static_cast<double>(memory.cores) * memory.one_core.at("read").value)
              ? std::string(cores_limit)

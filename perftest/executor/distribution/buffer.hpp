@@ -7,13 +7,13 @@
 
 namespace xferbench {
 
-// A part of the buffer, in bytes.
-struct Part {
+// Of the buffer.
+struct ByteRange {
   std::uint64_t start = 0;
   std::uint64_t bytes = 0;
 
   // One of `count` near-equal slices that share no line. It may be empty.
-  [[nodiscard]] Part slice(std::uint64_t index, std::uint64_t count) const {
+  [[nodiscard]] ByteRange slice(std::uint64_t index, std::uint64_t count) const {
     const std::uint64_t lines = divide_up(bytes, unshared_bytes);
     const auto edge = [&](std::uint64_t at) { return std::min(lines * at / count * unshared_bytes, bytes); };
     return {start + edge(index), edge(index + 1) - edge(index)};

@@ -55,7 +55,7 @@ void PeThreads::run(std::size_t core) {
   }
 }
 
-void PeThreads::consume(std::size_t core, const std::byte* data, Part part) {
+void PeThreads::consume(std::size_t core, const std::byte* data, ByteRange part) {
   // Over TCP a get is answered only while its target is inside MPI.
   const bool calls_mpi = serves_gets_ && core == 0;
   const std::uint64_t piece_bytes = calls_mpi ? 256 * kib : part.bytes;
@@ -72,7 +72,7 @@ void PeThreads::consume(std::size_t core, const std::byte* data, Part part) {
 }
 
 void PeThreads::consume_whole(std::size_t core, const std::byte* data) {
-  const Part mine = whole().slice(core, cores());
+  const ByteRange mine = whole().slice(core, cores());
   for (std::uint64_t pass = 0; pass < point_.distribution.passes; ++pass) {
     if (pass > 0) meet(core);
     consume(core, data + mine.start, mine);

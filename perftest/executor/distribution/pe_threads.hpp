@@ -28,7 +28,7 @@ class PeThreads {
   [[nodiscard]] const PeResources& resources() const { return resources_; }
   [[nodiscard]] int pe() const { return resources_.pe(); }
   [[nodiscard]] std::size_t cores() const { return members_.size(); }
-  [[nodiscard]] Part whole() const { return {0, point_.size_bytes}; }
+  [[nodiscard]] ByteRange whole() const { return {0, point_.size_bytes}; }
   [[nodiscard]] const Tally& tally(std::size_t core) const { return members_[core].tally; }
   Context& context(std::size_t core) { return engine_.context(core); }
 
@@ -40,22 +40,22 @@ class PeThreads {
 
   // Tiles are numbered on through all passes.
   [[nodiscard]] std::uint64_t tile_count() const { return tiles_per_pass_ * point_.distribution.passes; }
-  [[nodiscard]] Part tile(std::uint64_t number) const {
+  [[nodiscard]] ByteRange tile(std::uint64_t number) const {
     const std::uint64_t start = number % tiles_per_pass_ * point_.distribution.tile_bytes;
     return {start, std::min(point_.distribution.tile_bytes, point_.size_bytes - start)};
   }
 
   // Where a part of a tile lies in a receiver's destination, and in this PE's memory.
-  [[nodiscard]] std::uint64_t buffer_offset(std::uint64_t number, Part part) const {
+  [[nodiscard]] std::uint64_t buffer_offset(std::uint64_t number, ByteRange part) const {
     return number % point_.distribution.buffers * point_.distribution.buffer_stride_bytes() + part.start -
            tile(number).start;
   }
-  [[nodiscard]] std::byte* address(std::uint64_t number, Part part) const {
+  [[nodiscard]] std::byte* address(std::uint64_t number, ByteRange part) const {
     return memory_ + (pe() == 0 ? part.start : buffer_offset(number, part));
   }
 
   // Reduces a part, which lies at `data`.
-  void consume(std::size_t core, const std::byte* data, Part part);
+  void consume(std::size_t core, const std::byte* data, ByteRange part);
 
   // All passes over a whole copy, one after the other.
   void consume_whole(std::size_t core, const std::byte* data);

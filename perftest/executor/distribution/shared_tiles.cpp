@@ -6,7 +6,7 @@
 namespace xferbench {
 namespace {
 
-void fetch(PeThreads& threads, std::size_t core, std::uint64_t number, Part part) {
+void fetch(PeThreads& threads, std::size_t core, std::uint64_t number, ByteRange part) {
   threads.context(core).get({0, threads.address(number, part), part.start, part.bytes});
 }
 
@@ -36,7 +36,7 @@ class Broadcasts {
     }
     const std::uint64_t freed = threads_.pe() == 0 ? finished_ : threads_.least_count(0, threads_.cores());
     for (; started_ < std::min(freed + buffers, threads_.tile_count()); ++started_) {
-      const Part tile = threads_.tile(started_);
+      const ByteRange tile = threads_.tile(started_);
       check_mpi(MPI_Ibcast(threads_.address(started_, tile), static_cast<int>(tile.bytes / sizeof(double)),
                            MPI_DOUBLE, 0, threads_.resources().active().communicator(),
                            &requests_[started_ % buffers]),
@@ -61,7 +61,7 @@ void run_tiles(PeThreads& threads, std::size_t core) {
       std::min<std::size_t>(std::max<std::uint64_t>(threads.point().distribution.copy_threads, 1), cores - 1);
   if (copiers == 0) {
     for (std::uint64_t number = 0; number < threads.tile_count(); ++number) {
-      const Part tile = threads.tile(number);
+      const ByteRange tile = threads.tile(number);
       fetch(threads, core, number, tile);
       threads.consume(core, threads.address(number, tile), tile);
     }
@@ -76,7 +76,7 @@ void run_tiles(PeThreads& threads, std::size_t core) {
     follow(
         threads, core, [&] { return threads.least_count(0, copiers); },
         [&](std::uint64_t number) {
-          const Part mine = threads.tile(number).slice(core - copiers, cores - copiers);
+          const ByteRange mine = threads.tile(number).slice(core - copiers, cores - copiers);
           threads.consume(core, threads.address(number, mine), mine);
         });
   }
@@ -91,10 +91,10 @@ void run_ibcast(PeThreads& threads, std::size_t core) {
       threads, core,
       [&] { return core == 0 ? broadcasts.advance() : threads.arrived().load(std::memory_order_acquire); },
       [&](std::uint64_t number) {
-        const Part mine = threads.tile(number).slice(core, threads.cores());
+        const ByteRange mine = threads.tile(number).slice(core, threads.cores());
         for (std::uint64_t done = 0; done < mine.bytes; done += piece_bytes) {
           if (core == 0) broadcasts.advance();
-          const Part piece{mine.start + done, std::min(piece_bytes, mine.bytes - done)};
+          const ByteRange piece{mine.start + done, std::min(piece_bytes, mine.bytes - done)};
           threads.consume(core, threads.address(number, piece), piece);
         }
       });

@@ -13,11 +13,12 @@ void for_each_slice(PeThreads& threads, std::size_t core, std::uint64_t number, 
   const std::uint64_t blocks =
       threads.point().engine().has_helpers ? threads.cores() : threads.point().blocks;
   // Slices are cut from a full tile, so that a block keeps its part of a buffer in the short last one too.
-  const Part tile = threads.tile(number);
+  const ByteRange tile = threads.tile(number);
   for (std::uint64_t block = core; block < blocks; block += threads.cores()) {
-    const Part full = Part{tile.start, threads.point().distribution.tile_bytes}.slice(block, blocks);
+    const ByteRange full =
+        ByteRange{tile.start, threads.point().distribution.tile_bytes}.slice(block, blocks);
     const std::uint64_t start = std::min(full.start, tile.start + tile.bytes);
-    visit(block, Part{start, std::min(full.bytes, tile.start + tile.bytes - start)});
+    visit(block, ByteRange{start, std::min(full.bytes, tile.start + tile.bytes - start)});
   }
 }
 
@@ -39,7 +40,7 @@ void run_relay(PeThreads& threads, std::size_t core) {
       }));
   const std::uint64_t buffers = threads.point().distribution.buffers;
   for (std::uint64_t number = 0; number < threads.tile_count(); ++number) {
-    for_each_slice(threads, core, number, [&](std::uint64_t block, Part slice) {
+    for_each_slice(threads, core, number, [&](std::uint64_t block, ByteRange slice) {
       std::byte* data = threads.address(number, slice);
       if (threads.pe() > 0) threads.wait([&] { return context.test({block, number + 1}); });
       for (std::size_t index = 0; index < children.size(); ++index) {
@@ -67,13 +68,13 @@ void run_queue(PeThreads& threads, std::size_t core) {
   for (std::uint64_t number = 0, submitted = 0; number < threads.tile_count(); ++number) {
     for (; submitted < std::min(number + threads.point().distribution.buffers, threads.tile_count());
          ++submitted) {
-      for_each_slice(threads, core, submitted, [&](std::uint64_t block, Part slice) {
+      for_each_slice(threads, core, submitted, [&](std::uint64_t block, ByteRange slice) {
         context.get_nbi({0, threads.address(submitted, slice), slice.start, slice.bytes, 0, 1, block});
         // A ring keeps its order, so a signal to this PE itself says that the get before it is complete.
         context.put_signal_nbi({.pe = threads.pe(), .block = block}, {block, submitted + 1});
       });
     }
-    for_each_slice(threads, core, number, [&](std::uint64_t block, Part slice) {
+    for_each_slice(threads, core, number, [&](std::uint64_t block, ByteRange slice) {
       threads.wait([&] { return context.test({block, number + 1}); });
       threads.consume(core, threads.address(number, slice), slice);
     });

@@ -19,7 +19,7 @@ void run_copy(PeThreads& threads, std::size_t core) {
   if (threads.pe() > 0) {
     const std::size_t copiers = threads.point().placement->is_funneled ? 1 : threads.cores();
     if (core < copiers) {
-      const Part mine = threads.whole().slice(core, copiers);
+      const ByteRange mine = threads.whole().slice(core, copiers);
       threads.context(core).get({0, threads.memory() + mine.start, mine.start, mine.bytes});
     }
     threads.meet(core);
