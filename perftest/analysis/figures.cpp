@@ -146,7 +146,7 @@ void add_marks(RecordedPoint& point) {
        "the figure is uncertain by over 5%; set --precision, or quieten the machine");
   mark(!point.at(key::levels).is_null(), two_levels_mark,
        "the speed flipped between two levels, and the figure is the more common one");
-  mark(4 * point.count(key::late_samples) > point.figure.samples.size(), "late",
+  mark(4 * point.count(key::late_samples) > point.figure.samples.size(), late_mark,
        "cores kept missing the common start, so the figure is too slow; free their CPUs");
   mark(has_runaway_flow(point), small_arena_mark,
        "a flow far outruns the others of its PE, so caches may help it; raise --arena-size");

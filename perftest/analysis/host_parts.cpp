@@ -1,5 +1,6 @@
 #include "perftest/analysis/host_parts.hpp"
 
+#include "perftest/analysis/survey_step.hpp"
 #include "utils/lists.hpp"
 
 namespace xferbench {
@@ -25,7 +26,7 @@ std::vector<HostPart> parts_of(const Entry& point, const Entry& flow, const Work
   const std::string quantity = is_latency ? "latency" : "bandwidth";
   std::vector<HostPart> parts{{1, quantity}, {9, workload.series}};
   // A lost channel shows only where the memory is saturated.
-  if (point.text(key::step).starts_with("all-core")) parts.push_back({8, "all cores at once"});
+  if (runs_all_cores(survey_step_of(point.fields))) parts.push_back({8, "all cores at once"});
   for (const Key key : {key::gpu, key::src_gpu, key::dst_gpu}) {
     if (flow.id(key)) append_once(parts, {7, "GPU " + flow.text(key)});
   }

@@ -18,6 +18,7 @@ inline constexpr auto names_of<Status> = std::to_array<std::string_view>({"ok", 
 inline constexpr std::string_view noisy_mark = "noisy";
 inline constexpr std::string_view oversubscribed_mark = "oversubscribed";
 inline constexpr std::string_view two_levels_mark = "two levels";
+inline constexpr std::string_view late_mark = "late";
 inline constexpr std::string_view partial_mark = "partial";
 inline constexpr std::string_view small_arena_mark = "small arena";
 inline constexpr std::string_view other_origin_mark = "other origin";

@@ -14,7 +14,7 @@ namespace {
 // A route's flow has nodes at both ends, whatever it does; a listed flow has only those that it touches.
 std::string what_it_does(const RecordedPoint& point) {
   const RecordedFlow& flow = point.flows.front();
-  if (point.text(key::step).ends_with("triad")) return "triad";
+  if (survey_step_of(point.fields) == SurveyStep::all_core_triad) return "triad";
   if (point.text(key::test) == "read" || !flow.destination_node()) return "read";
   return point.text(key::test) == "write" || !flow.source_node() ? "write" : "copy";
 }
@@ -55,7 +55,7 @@ std::vector<MeasuredPart> cores_of(const Record& record) {
   std::map<std::uint64_t, std::map<int, double>> speeds;  // by size, and then by CPU
   std::map<int, std::vector<const RecordedPoint*>> points;
   for (const RecordedPoint& point : record.points) {
-    if (!point.ok() || point.text(key::step) != each_core_step) continue;
+    if (!point.ok() || survey_step_of(point.fields) != SurveyStep::each_core) continue;
     const RecordedFlow& flow = point.flows.front();
     for (const int cpu : flow.cpus) points[cpu].push_back(&point);
     for (std::size_t core = 0; core < std::min(flow.cpus.size(), flow.core_ticks.size()); ++core)
@@ -109,29 +109,29 @@ SurveyFigures figures_of_survey(const Record& record, const Machine& machine) {
     figures.memories.push_back({kind});
   for (const RecordedPoint& point : record.points) {
     if (!point.ok()) continue;
-    const std::string step = point.text(key::step);
+    const std::optional<SurveyStep> step = survey_step_of(point.fields);
     const RecordedFlow& flow = point.flows.front();
     const int node = node_of(flow);
-    if (step.starts_with(all_core_step) && point.has_mark("late")) figures.has_late_cores = true;
+    if (runs_all_cores(step) && point.has_mark(late_mark)) figures.has_late_cores = true;
     MemoryFigures& memory = machine.node(node).kind == figures.memories.front().kind
                                 ? figures.memories.front()
                                 : figures.memories.back();
-    if (step == fmt::format("{} {}", all_core_step, what_it_does(point))) {
+    if (runs_all_cores(step)) {
       add_all_cores(point, memory);
-    } else if (step == scaling_step) {
+    } else if (step == SurveyStep::scaling) {
       if (point.blocks() == 1) memory.one_core[what_it_does(point)] = point.figure;
       if (what_it_does(point) == "copy") memory.copy_by_cores[point.blocks()] = point.figure;
-    } else if (step == each_node_step) {
+    } else if (step == SurveyStep::each_node) {
       figures.nodes.push_back(part_of({node}, point, machine));
-    } else if (step == each_cache_step) {
+    } else if (step == SurveyStep::each_cache) {
       for (const RecordedFlow& one : point.flows)
         figures.caches.push_back(part_of(one.cpus, point, machine, &one));
-    } else if (step == each_link_step) {
+    } else if (step == SurveyStep::each_link) {
       figures.links.push_back(part_of(
           {machine.socket_of(node).value_or(-1), machine.node(flow.cpu_node()).socket}, point, machine));
-    } else if (step == fan_out_step) {
+    } else if (step == SurveyStep::fan_out) {
       figures.fan_out = &point;
-    } else if (step == engines_step) {
+    } else if (step == SurveyStep::engines) {
       figures.engines.emplace_back(engine_label(point.text(key::engine)), point.figure);
     }
   }

@@ -41,7 +41,7 @@ ExitStatus status_of_survey(SurveyRequest& request, const fs::path& folder, Cons
 std::pair<std::string, ExitStatus> hold_against_expected(const Comparison& comparison,
                                                          const GateOptions& gate) {
   for (const UnmatchedPoint& gap : comparison.gaps) {
-    if (text_at(gap.fields, key::step) == fmt::format("{} copy", all_core_step))
+    if (survey_step_of(gap.fields) == SurveyStep::all_core_copy)
       return {fmt::format("FALLS SHORT: its cores or nodes are not those expected: {}.", gap.text),
               ExitStatus::failed};
   }

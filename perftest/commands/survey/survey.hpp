@@ -1,22 +1,10 @@
 #pragma once
 
+#include "perftest/analysis/survey_step.hpp"
 #include "perftest/launch/request.hpp"
 #include "perftest/report/view.hpp"
 
 namespace xferbench {
-
-// The `step` of a point.
-inline constexpr std::string_view all_core_step = "all-core";  // and then copy, read, write or triad
-inline constexpr std::string_view scaling_step = "scaling";
-inline constexpr std::string_view each_node_step = "each node";
-inline constexpr std::string_view each_core_step = "each core";
-inline constexpr std::string_view each_cache_step = "each cache";
-inline constexpr std::string_view each_link_step = "each link";
-inline constexpr std::string_view routes_step = "routes";
-inline constexpr std::string_view fan_out_step = "fan-out";
-inline constexpr std::string_view ladder_step = "ladder";
-inline constexpr std::string_view load_step = "load";
-inline constexpr std::string_view engines_step = "engines";
 
 struct SurveyOptions {
   bool is_quick = false;

@@ -58,8 +58,8 @@ class SurveyPlanner {
 
   // The most needed first.
   std::vector<Step> plan_steps(bool is_quick) {
-    add_all_cores("copy");
-    add_all_cores("read");
+    add_all_cores("all cores' copy", SurveyStep::all_core_copy);
+    add_all_cores("all cores' read", SurveyStep::all_core_read);
     add_each_node();
     for (Step& step : steps_) step.is_needed = true;
     add_scaling("one core's read", "read", {1}, false);
@@ -67,12 +67,12 @@ class SurveyPlanner {
     add_each_link();
     add_each_core();
     add_load("latency, idle and at full load", {0, 100}, is_quick);
-    add_all_cores("write");
-    add_all_cores("triad");
+    add_all_cores("all cores' write", SurveyStep::all_core_write);
+    add_all_cores("all cores' triad", SurveyStep::all_core_triad);
     add_scaling("one core's copy", "put", {1}, is_quick);
     if (is_quick) return steps_;
     add_scaling("one core's write", "write", {1}, false);
-    add("the cache ladder", ladder_step, [&](Options options) {
+    add("the cache ladder", SurveyStep::ladder, [&](Options options) {
       options.memory_types = {first_type()};
       return plan_latency(options, {.modes = {LatencyMode::ladder}, .every_route = false}, plan_.cluster,
                           kernels_);
@@ -81,7 +81,7 @@ class SurveyPlanner {
                 false);
     add_load("the curve under load", {20, 40, 60, 70, 80, 90, 95}, false);
     add_routes("one route of each kind", {cpu_nodes_.front()}, one_route_of_each_kind());
-    add("fan-out", fan_out_step, [&](const Options& options) {
+    add("fan-out", SurveyStep::fan_out, [&](const Options& options) {
       return plan_flows(
           options,
           {.patterns = {&*std::find_if(all_patterns().begin(), all_patterns().end(),
@@ -89,7 +89,7 @@ class SurveyPlanner {
            .each_alone = false},
           plan_.cluster, kernels_);
     });
-    add("one transfer by each engine", engines_step, [&](Options options) {
+    add("one transfer by each engine", SurveyStep::engines, [&](Options options) {
       options.engines = {"all"};
       options.metric = Metric::latency;
       options.caches = {CacheMode::hot};
@@ -124,11 +124,10 @@ class SurveyPlanner {
   }
 
   // A step that cannot run is named, and the rest go on.
-  void add(const std::string& name, std::string_view step,
-           const std::function<Plan(const Options&)>& plan_step) {
+  void add(const std::string& name, SurveyStep step, const std::function<Plan(const Options&)>& plan_step) {
     if (steps_.empty() || steps_.back().name != name) steps_.push_back({name});
     Options options = options_;
-    options.step = step;
+    options.step = name_of(step);
     try {
       for (const Series& series : plan_step(options).series)
         steps_.back().points.insert(steps_.back().points.end(), series.points.begin(), series.points.end());
@@ -140,20 +139,22 @@ class SurveyPlanner {
     }
   }
 
-  void add_all_cores(std::string_view what) {
+  void add_all_cores(const std::string& name, SurveyStep step) {
     for (const MemoryKind kind : kinds_) {
-      FlowsOptions asked{
-          .is_triad = what == "triad", .each_alone = false, .label = std::string(name_of(kind))};
+      FlowsOptions asked{.is_triad = step == SurveyStep::all_core_triad,
+                         .each_alone = false,
+                         .label = std::string(name_of(kind))};
       for (const int cpu_node : cpu_nodes_) {
         const std::optional<int> node = own_node(cpu_node, kind);
-        asked.listed.push_back(
-            {cpu_node, {}, what == "write" ? std::nullopt : node, what == "read" ? std::nullopt : node});
+        asked.listed.push_back({cpu_node,
+                                {},
+                                step == SurveyStep::all_core_write ? std::nullopt : node,
+                                step == SurveyStep::all_core_read ? std::nullopt : node});
       }
-      add(fmt::format("all cores' {}", what), fmt::format("{} {}", all_core_step, what),
-          [&](Options options) {
-            if (asked.is_triad) options.datatypes = {&all_datatypes.back()};
-            return plan_flows(options, asked, plan_.cluster, kernels_);
-          });
+      add(name, step, [&](Options options) {
+        if (asked.is_triad) options.datatypes = {&all_datatypes.back()};
+        return plan_flows(options, asked, plan_.cluster, kernels_);
+      });
     }
   }
 
@@ -170,7 +171,7 @@ class SurveyPlanner {
   void add_scaling(const std::string& name, std::string_view tests, const std::vector<std::uint64_t>& blocks,
                    bool only_first_kind) {
     for (const MemoryKind kind : first_of(kinds_, blocks.empty() ? 0 : only_first_kind ? 1 : kinds_.size()))
-      add(name, scaling_step, [&](const Options& options) {
+      add(name, SurveyStep::scaling, [&](const Options& options) {
         return plan_routes(options, tests, {cpu_nodes_.front()}, own_node(cpu_nodes_.front(), kind), blocks);
       });
   }
@@ -182,8 +183,8 @@ class SurveyPlanner {
   }
 
   // Flows are timed for a fixed span, so a slow core costs only its own share.
-  void add_reads(std::string_view step, const std::string& label, const std::vector<ListedFlow>& flows) {
-    add(std::string(step), step, [&](const Options& options) {
+  void add_reads(SurveyStep step, const std::string& label, const std::vector<ListedFlow>& flows) {
+    add(std::string(name_of(step)), step, [&](const Options& options) {
       return plan_flows(with_one_kernel(options), {.listed = flows, .each_alone = false, .label = label},
                         plan_.cluster, kernels_);
     });
@@ -205,7 +206,7 @@ class SurveyPlanner {
           std::vector<ListedFlow> flows{{cpu_nodes[index], {}, node}};
           if (kind == MemoryKind::hbm && cpu_nodes.size() > 1)
             flows.push_back({cpu_nodes[(index + 1) % cpu_nodes.size()], {}, node});
-          add_reads(each_node_step, fmt::format("node {} by node {}", node, cpu_nodes[index]), flows);
+          add_reads(SurveyStep::each_node, fmt::format("node {} by node {}", node, cpu_nodes[index]), flows);
         }
       }
     }
@@ -225,7 +226,7 @@ class SurveyPlanner {
         (turn++)->push_back({std::nullopt, entry.second, own_node(node, kinds_.front())});
     }
     for (std::size_t turn = 0; turn < turns.size(); ++turn)
-      add_reads(each_cache_step, fmt::format("cache {} of each node", turn + 1), turns[turn]);
+      add_reads(SurveyStep::each_cache, fmt::format("cache {} of each node", turn + 1), turns[turn]);
   }
 
   // A link needs a whole socket to fill it, reading the other's fastest memory.
@@ -237,7 +238,7 @@ class SurveyPlanner {
         std::vector<ListedFlow> flows;
         for (const int reader : readers)
           flows.push_back({reader, {}, own_node(holders[flows.size() % holders.size()], kinds_.back())});
-        add_reads(each_link_step, fmt::format("socket {} to socket {}", from, to), flows);
+        add_reads(SurveyStep::each_link, fmt::format("socket {} to socket {}", from, to), flows);
       }
     }
   }
@@ -245,7 +246,7 @@ class SurveyPlanner {
   // In its own first cache, nothing else limits a core. So all of a node's are measured at once.
   void add_each_core() {
     for (const int node : cpu_nodes_) {
-      add(std::string(each_core_step), each_core_step, [&](Options options) {
+      add("each core", SurveyStep::each_core, [&](Options options) {
         options.caches = {CacheMode::hot};
         options.exponents = {12, 13, 14};
         return plan_routes(with_one_kernel(options), "read", {node}, own_node(node, kinds_.front()),
@@ -255,7 +256,7 @@ class SurveyPlanner {
   }
 
   void add_load(const std::string& name, const std::vector<double>& loads, bool only_own_node) {
-    add(name, load_step, [&](Options options) {
+    add(name, SurveyStep::load, [&](Options options) {
       if (only_own_node) options.placement.memory_nodes = {own_node(cpu_nodes_.front(), kinds_.front())};
       return plan_latency(options, {.modes = {LatencyMode::load}, .mixes = {Mix()}, .loads = loads},
                           plan_.cluster, kernels_);
@@ -284,7 +285,7 @@ class SurveyPlanner {
     std::uint64_t blocks = most_blocks;
     for (const int cpu_node : cpu_nodes_) blocks = std::min(blocks, cores_of(cpu_node));
     for (const int node : rows.empty() ? std::vector<int>() : nodes) {
-      add(name, routes_step, [&](const Options& options) {
+      add(name, SurveyStep::routes, [&](const Options& options) {
         return plan_routes(with_one_kernel(options), "read", rows, node, {blocks});
       });
     }
@@ -343,8 +344,10 @@ Plan plan_survey(const Options& options, const SurveyOptions& asked, Cluster clu
 
   std::size_t rows = asked.is_quick ? 0 : machine.default_cpu_nodes().size();
   while (rows > 0 && !takes(planner.further_routes(rows))) rows /= 2;
-  const auto routes = static_cast<std::size_t>(std::count_if(
-      points.begin(), points.end(), [](const auto& point) { return point->placement->step == routes_step; }));
+  const auto routes =
+      static_cast<std::size_t>(std::count_if(points.begin(), points.end(), [](const auto& point) {
+        return point->placement->step == name_of(SurveyStep::routes);
+      }));
   if (!asked.is_quick && rows < machine.default_cpu_nodes().size() && routes > 0)
     too_long.push_back(fmt::format("{} of {} routes, for which symmetric ones stand",
                                    planner.route_count() - routes, planner.route_count()));
