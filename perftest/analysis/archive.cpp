@@ -100,7 +100,9 @@ RecordSink ArchiveBuilder::extract(const Record& record) {
     if (point.status == Status::skipped || is_stray_recheck(point, record)) continue;
     NamedValues conditions = conditions_of(point);
     conditions.erase(key::cpus);  // they differ from point to point
-    for (auto& host : taken->hosts) host.second.second.insert(conditions.begin(), conditions.end());
+    for (auto& host : taken->hosts) {
+      for (const auto& [name, text] : conditions) host.second.second.try_emplace(name, HostFact{text});
+    }
     const Configuration configuration = configuration_of(point, record);
     std::size_t next = fingerprint(configuration, *point.launch);
     for (NamedReading& named :

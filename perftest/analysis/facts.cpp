@@ -17,11 +17,13 @@ void add_warnings(const Json& record, const Json& machine, HostFacts& facts) {
     const std::string text = text_of(warning);
     const std::size_t colon = text.find(':');
     if (!has_many_hosts || text.ends_with(own_end))
-      facts[fmt::format("{}{}", warning_lead, text.substr(0, colon))] = trim(text.substr(colon + 1));
+      facts[fmt::format("{}{}", warning_lead, text.substr(0, colon))] = {
+          std::string(trim(text.substr(colon + 1))), true};
   }
   for (const Json& finding : member(record, key::doctor)) {
     if (const Json& severity = member(finding, key::severity); severity == "warning" || severity == "error")
-      facts[fmt::format("{}{}", warning_lead, text_at(finding, key::check))] = text_at(finding, key::message);
+      facts[fmt::format("{}{}", warning_lead, text_at(finding, key::check))] = {
+          text_at(finding, key::message), true};
   }
 }
 
@@ -37,22 +39,25 @@ HostFacts facts_of(const Record& record, const Json& machine) {
   double bytes = 0;
   for (const Json& node : member(machine, key::nodes))
     bytes += member(node, key::bytes).is_number() ? node[key::bytes].get<double>() : 0;
-  HostFacts facts{{"CPU model", model_of(machine)},
-                  {"cores", text_at(machine, key::cores)},
-                  {"threads", text_at(machine, key::threads)},
-                  {"system", text_at(machine, key::os)},
-                  {"memory", bytes > 0 ? fmt::format("{:.0f} GiB", bytes / (1 << 30)) : ""},
-                  {"DIMMs", text_at(dimms, key::dimms)},
-                  {"memory channels", text_at(dimms, key::channels)},
-                  {"MT/s", text_at(dimms, key::mt_per_s)},
-                  {"MPI", text_at(software, key::mpi)},
-                  {"compiler", text_at(software, key::compiler)},
-                  {"xferbench", text_at(software, key::xferbench)},
-                  {"build", text_at(software, key::build)},
-                  {"page_bytes", text_at(record.head, key::page_bytes)}};
-  for (const auto& [key, value] : record.launch->labels) facts[label_fact(key)] = printable(value);
+  const std::map<std::string, std::string> texts{
+      {"CPU model", model_of(machine)},
+      {"cores", text_at(machine, key::cores)},
+      {"threads", text_at(machine, key::threads)},
+      {"system", text_at(machine, key::os)},
+      {"memory", bytes > 0 ? fmt::format("{:.0f} GiB", bytes / (1 << 30)) : ""},
+      {"DIMMs", text_at(dimms, key::dimms)},
+      {"memory channels", text_at(dimms, key::channels)},
+      {"MT/s", text_at(dimms, key::mt_per_s)},
+      {"MPI", text_at(software, key::mpi)},
+      {"compiler", text_at(software, key::compiler)},
+      {"xferbench", text_at(software, key::xferbench)},
+      {"build", text_at(software, key::build)},
+      {"page_bytes", text_at(record.head, key::page_bytes)}};
+  HostFacts facts;
+  for (const auto& [name, text] : texts) facts[name] = {text};
+  for (const auto& [key, value] : record.launch->labels) facts[label_fact(key)] = {printable(value)};
   add_warnings(record.head, machine, facts);
-  std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
+  std::erase_if(facts, [](const auto& fact) { return fact.second.text.empty(); });
   return facts;
 }
 
@@ -68,7 +73,7 @@ std::string hardware_of(const Json& machine) {
 
 std::string compared_value(const HostFacts& facts, const std::string& name) {
   const auto found = facts.find(name);
-  return found == facts.end() ? "" : name.starts_with(warning_lead) ? name : found->second;
+  return found == facts.end() ? "" : found->second.is_warning ? name : found->second.text;
 }
 
 }  // namespace xferbench

@@ -8,8 +8,13 @@
 // What a record says of the circumstances of its figures.
 namespace xferbench {
 
+struct HostFact {
+  std::string text;
+  bool is_warning = false;
+};
+
 // By name: the system, MPI, DIMMs, labels, doctor's warnings and so on.
-using HostFacts = std::map<std::string, std::string>;
+using HostFacts = std::map<std::string, HostFact>;
 
 // `machine` is one of the record's hosts.
 HostFacts facts_of(const Record& record, const Json& machine);

@@ -32,12 +32,13 @@ struct FleetHost {
 // Of several launches each value, so that their order makes no difference.
 HostFacts facts_over(const std::vector<const HostRun*>& runs) {
   std::map<std::string, std::set<std::string>> values;
-  for (const HostRun* run : runs) {
-    for (const auto& [name, value] : run->facts) values[name].insert(value);
-  }
   HostFacts facts;
+  for (const HostRun* run : runs) {
+    facts.insert(run->facts.begin(), run->facts.end());
+    for (const auto& [name, fact] : run->facts) values[name].insert(fact.text);
+  }
   for (const auto& [name, all] : values)
-    facts[name] = join(first_of<std::string>({all.begin(), all.end()}, 4), " / ");
+    facts[name].text = join(first_of<std::string>({all.begin(), all.end()}, 4), " / ");
   return facts;
 }
 
@@ -169,12 +170,12 @@ GroupTable table_of(const Archive& archive, const std::vector<const FleetHost*>&
 }
 
 // For each name, the fact that over half of the hosts share, if there is one. It is empty where they lack it.
-HostFacts usual_facts(const std::vector<const FleetHost*>& group) {
+NamedValues usual_facts(const std::vector<const FleetHost*>& group) {
   std::map<std::string, std::map<std::string, std::size_t>> counts;
   for (const FleetHost* member : group) {
     for (const auto& fact : member->facts) ++counts[fact.first][compared_value(member->facts, fact.first)];
   }
-  HostFacts usual;
+  NamedValues usual;
   for (auto& [name, values] : counts) {
     std::size_t lacking = group.size();
     for (const auto& value : values) lacking -= value.second;
@@ -186,12 +187,12 @@ HostFacts usual_facts(const std::vector<const FleetHost*>& group) {
   return usual;
 }
 
-std::vector<std::string> differences_from(const HostFacts& usual, const HostFacts& own) {
+std::vector<std::string> differences_from(const NamedValues& usual, const HostFacts& own) {
   std::vector<std::string> differences;
   for (const auto& [name, value] : usual) {
     if (!own.contains(name) || compared_value(own, name) == value) continue;
-    differences.push_back(
-        fmt::format("{}: {}{}", name, own.at(name), value.empty() ? "" : fmt::format(" (most: {})", value)));
+    differences.push_back(fmt::format("{}: {}{}", name, own.at(name).text,
+                                      value.empty() ? "" : fmt::format(" (most: {})", value)));
   }
   return differences;
 }
@@ -215,7 +216,7 @@ void set_deviation(const HostDeviation& deviation, const GroupTable& made, Judge
 void judge_group(const Archive& archive, const std::vector<const FleetHost*>& group, double threshold,
                  Fleet& fleet) {
   const GroupTable made = table_of(archive, group);
-  const HostFacts usual = usual_facts(group);
+  const NamedValues usual = usual_facts(group);
   const std::string& hardware = group.front()->newest->hardware;
   const HostDeviations deviations = made.table.empty() ? HostDeviations()
                                                        : find_outliers(made.table, made.parts, threshold,

@@ -74,8 +74,8 @@ Judgement judge_levels(const JudgedTimeline& timeline, std::size_t level, const 
 HostFacts circumstances_of(const Archive& archive, const TimelineValue& value) {
   const HostRun& run = archive.runs[value.run];
   HostFacts facts = run.facts;
-  facts.insert(value.archived->settings.begin(), value.archived->settings.end());
-  facts["host"] = archive.hosts[run.host];
+  for (const auto& [name, text] : value.archived->settings) facts.emplace(name, HostFact{text});
+  facts[key::host] = {archive.hosts[run.host]};
   return facts;
 }
 
@@ -93,10 +93,11 @@ std::vector<std::string> differences_at(const Archive& archive, const Timeline& 
       return compared_value(around[at], name) != compared_value(around[at + 1], name);
     };
     const auto shown = [&](std::size_t at) {
-      return around[at].contains(name) ? around[at].at(name) : "none";
+      return around[at].contains(name) ? around[at].at(name).text : "none";
     };
     // A runner that is new every night tells nothing by its name.
-    if ((!changes(1) && changes(0) == changes(2)) || (name == "host" && changes(0) && changes(2))) continue;
+    if ((!changes(1) && changes(0) == changes(2)) || (name == key::host && changes(0) && changes(2)))
+      continue;
     const std::size_t at = changes(1) ? 1 : changes(0) ? 0 : 2;
     differences.push_back(fmt::format("{}: {} -> {}{}", name, shown(at), shown(at + 1),
                                       std::array{" (a launch earlier)", "", " (a launch later)"}.at(at)));
@@ -227,7 +228,7 @@ void order_by_label(Archive& archive, const std::string& key) {
           fact, run.started, printable(key));
   }
   std::stable_sort(archive.runs.begin(), archive.runs.end(), [&](const HostRun& left, const HostRun& right) {
-    return sort_key(left.facts.at(fact)) < sort_key(right.facts.at(fact));
+    return sort_key(left.facts.at(fact).text) < sort_key(right.facts.at(fact).text);
   });
 }
 

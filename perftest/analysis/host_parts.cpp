@@ -1,5 +1,6 @@
 #include "perftest/analysis/host_parts.hpp"
 
+#include "perftest/analysis/ladder.hpp"
 #include "perftest/analysis/survey_step.hpp"
 #include "utils/lists.hpp"
 
@@ -32,8 +33,10 @@ std::vector<HostPart> parts_of(const Entry& point, const Entry& flow, const Work
   }
   const std::string cores = flow.id(key::gpu) ? "" : flow.text(key::cpu_node);
   if (!cores.empty()) parts.push_back({6, "the cores of node " + cores});
+  const std::string level = point.text(key::level);
   const bool stays_in_caches = (point.text(key::cache) == "hot" && !outgrows_caches(point, machine)) ||
-                               point.text(key::mode) == "pairs" || point.text(key::level).starts_with('L');
+                               point.text(key::mode) == "pairs" ||
+                               (!level.empty() && level != memory_level_name);
   if (stays_in_caches) {
     parts.push_back({3, "the caches"});
     return parts;

@@ -92,11 +92,11 @@ std::string size_finding(const Level& level, const Level& next) {
   const std::string ends =
       fmt::format("between {} and {}", format_size(level.last_bytes), format_size(level.next_bytes));
   if (level.claimed_bytes == 0)
-    return fmt::format("The machine lists no {}, but the ladder shows one that ends {}.", level.name, ends);
+    return fmt::format("The machine lists no {}, but the ladder shows one that ends {}.", level.name(), ends);
   const bool is_smaller = 2 * level.next_bytes <= level.claimed_bytes;
   if (!is_smaller && level.last_bytes < 2 * level.claimed_bytes) return "";
   return fmt::format(
-      "{} ends {}, though the machine claims {}{}.", level.name, ends, format_size(level.claimed_bytes),
+      "{} ends {}, though the machine claims {}{}.", level.name(), ends, format_size(level.claimed_bytes),
       is_smaller ? ": other work or guests may hold the rest, or one core cannot reach it" : "");
 }
 
@@ -114,7 +114,7 @@ std::vector<Level> Ladder::levels() const {
     const auto end =
         static_cast<std::size_t>(std::upper_bound(values.begin(), values.end(), limit) - values.begin());
     const bool is_memory = plateau.level == memory_level;
-    found.push_back({is_memory ? "memory" : fmt::format("L{}", plateau.level),
+    found.push_back({is_memory ? std::nullopt : std::optional(plateau.level),
                      rungs[is_memory ? plateau.end - 1 : plateau.middle()], rungs[end - 1].bytes,
                      is_last ? 0 : rungs[end].bytes,
                      claims.contains(plateau.level) ? claims.at(plateau.level) : 0});
@@ -128,24 +128,24 @@ Findings Ladder::findings() const {
   std::vector<std::string> parts;
   parts.reserve(found.size());
   for (const Level& level : found)
-    parts.push_back(fmt::format("{} in {}", format_estimate(level.typical.latency, "ns"), level.name));
+    parts.push_back(fmt::format("{} in {}", format_estimate(level.typical.latency, "ns"), level.name()));
   Findings sentences{remark("levels", fmt::format("A read takes {}.", join(parts, ", ")))};
   for (std::size_t index = 0; index + 1 < found.size(); ++index)
     sentences.push_back(remark("cache_size", size_finding(found[index], found[index + 1])));
   std::uint64_t below = 0;
   for (const auto& [level, bytes] : claims) {
-    const std::string name = fmt::format("L{}", level);
     const auto within = std::count_if(rungs.begin(), rungs.end(), [&, most = bytes](const Rung& rung) {
       return rung.bytes > below && rung.bytes <= most;
     });
     if (within >= 3 && rungs.front().latency.interval &&
-        std::none_of(found.begin(), found.end(), [&](const Level& one) { return one.name == name; }))
+        std::none_of(found.begin(), found.end(),
+                     [wanted = level](const Level& one) { return one.cache == wanted; }))
       sentences.push_back(remark(
-          "missing_level", fmt::format("The machine claims {} of {}, but the ladder has no level for it.",
-                                       format_size(bytes), name)));
+          "missing_level", fmt::format("The machine claims {} of L{}, but the ladder has no level for it.",
+                                       format_size(bytes), level)));
     below = bytes;
   }
-  if (found.back().name != "memory")
+  if (found.back().cache)
     sentences.push_back(remark(
         "no_memory_level",
         "No working set is past the caches, so the last level has the name that the machine claims for it."));
@@ -172,7 +172,7 @@ void name_levels(std::vector<RecordedPoint>& points) {
     const auto level = std::find_if(levels.begin(), levels.end(), [&](const Level& one) {
       return one.next_bytes == 0 || point.size_bytes() <= one.last_bytes;
     });
-    point.fields[key::level] = level == levels.end() ? "memory" : level->name;
+    point.fields[key::level] = level == levels.end() ? std::string(memory_level_name) : level->name();
   }
 }
 
@@ -181,7 +181,7 @@ Json levels_json(const Ladder& ladder) {
   for (const Level& level : ladder.levels()) {
     const std::optional<Figure>& read = level.typical.read_gb_per_s;
     levels.push_back(
-        {{key::level, level.name},
+        {{key::level, level.name()},
          {key::latency_ns, level.typical.latency.value},
          {key::interval, interval_json(level.typical.latency.interval)},
          {key::read_gb_per_s, read ? Json(read->value) : Json()},

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <map>
 
 #include "perftest/plan/point.hpp"
@@ -16,12 +18,19 @@ struct Rung {
   std::optional<Figure> read_gb_per_s;
 };
 
+// The `level` of a point that no cache serves.
+inline constexpr std::string_view memory_level_name = "memory";
+
 struct Level {
-  std::string name;  // "L2" or "memory"
+  std::optional<int> cache;  // its level; absent for the memory
   Rung typical;
   std::uint64_t last_bytes = 0;     // the largest working set that it serves
   std::uint64_t next_bytes = 0;     // the smallest that it does not; 0 if there is none
   std::uint64_t claimed_bytes = 0;  // 0 where the machine lists no such cache
+
+  [[nodiscard]] std::string name() const {
+    return cache ? fmt::format("L{}", *cache) : std::string(memory_level_name);
+  }
 };
 
 struct Ladder {

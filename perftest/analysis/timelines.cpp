@@ -48,7 +48,8 @@ std::map<std::string, std::map<std::string, DatedReadings>> split_series(
   std::set<std::string> settings = distinguishing_settings(configurations);
   std::erase_if(settings, [&](const std::string& name) {
     return !takes_turns(points, [&](const DatedReading& one) {
-      return compared_value(archive.points[one.reading->archived].settings, name);
+      const NamedValues& own = archive.points[one.reading->archived].settings;
+      return own.contains(name) ? own.at(name) : "";
     });
   });
   const auto host_of = [&](const DatedReading& one) -> const std::string& {

@@ -191,7 +191,7 @@ void Reporter::save_progress() noexcept {
 void Reporter::count(const RecordedPoint& point, const Placement& placement) {
   ++points_saved_;
   ++by_status_[point.status];
-  for (const Warning& one : point.warnings) ++by_warning_[one.text];
+  for (const Warning& one : point.warnings) ++by_warning_[one];
   if (point.status == Status::skipped) last_skip_reason_ = point.reason;
   if (point.text(key::pages) == name_of(Pages::small) && plan_.pages == Pages::automatic &&
       !placement.engine->is_library() && point.count(key::cache_bytes) > 0)
@@ -310,8 +310,8 @@ ExitStatus Reporter::finish() {
         fmt::format("the results that these replace are kept in {}.",
                     printable((kept.size() == 1 ? *kept.begin() : kept.begin()->parent_path()).string())));
   for (const auto& [warning, count] : by_warning_) {
-    if (!has_told_of_noise_ || !warning.starts_with(noisy_mark))
-      console_.note(fmt::format("{} ({}).", warning, count_of(count, "point")));
+    if (!has_told_of_noise_ || warning.mark != noisy_mark)
+      console_.note(fmt::format("{} ({}).", warning.text, count_of(count, "point")));
   }
   if (by_status_.contains(Status::failed)) return ExitStatus::failed;
   if (points_saved_ < plan_.point_count()) return ExitStatus::done;

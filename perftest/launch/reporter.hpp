@@ -95,7 +95,7 @@ class Reporter final : public ResultSink {
   std::string last_skip_reason_;
   std::map<std::string_view, std::string> obstacle_by_engine_;  // of the named ones; empty once it has run
   std::map<Status, std::size_t> by_status_;
-  std::map<std::string, std::size_t> by_warning_;
+  std::map<Warning, std::size_t> by_warning_;
 };
 
 }  // namespace xferbench

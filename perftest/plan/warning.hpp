@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -28,7 +29,7 @@ struct Warning {
   std::string mark;
   std::string text;  // "mark: explanation"
 
-  bool operator==(const Warning&) const = default;
+  auto operator<=>(const Warning&) const = default;
 };
 
 inline Warning warning(std::string_view mark, std::string_view explanation) {

@@ -44,7 +44,7 @@ Ladder scripted_ladder(const std::vector<std::pair<double, double>>& caches,
 
 std::vector<std::string> level_names(const Ladder& ladder) {
   std::vector<std::string> names;
-  for (const Level& level : ladder.levels()) names.push_back(level.name);
+  for (const Level& level : ladder.levels()) names.push_back(level.name());
   return names;
 }
 

@@ -18,7 +18,7 @@ struct HistoryRequest : ArchiveRequest {
 
   // Where a run stands in the history.
   [[nodiscard]] const std::string& value_of(const HostRun& run) const {
-    return order ? run.facts.at(label_fact(*order)) : run.started;
+    return order ? run.facts.at(label_fact(*order)).text : run.started;
   }
   [[nodiscard]] std::string place_of(const HostRun& run) const {
     return (order ? printable(*order) + "=" : "") + value_of(run);

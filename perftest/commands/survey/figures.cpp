@@ -88,8 +88,7 @@ const LoadCurve* SurveyFigures::own_curve(const Machine& machine) const {
 std::optional<Figure> SurveyFigures::idle_latency(const Machine& machine) const {
   if (const LoadCurve* curve = own_curve(machine)) return curve->idle();
   const std::vector<Level> levels = ladder.levels();
-  return levels.empty() || levels.back().name != "memory" ? std::nullopt
-                                                          : std::optional(levels.back().typical.latency);
+  return levels.empty() || levels.back().cache ? std::nullopt : std::optional(levels.back().typical.latency);
 }
 
 std::optional<Figure> SurveyFigures::loaded_latency(const Machine& machine) const {

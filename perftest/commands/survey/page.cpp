@@ -58,10 +58,10 @@ std::vector<RateRow> rate_rows(const SurveyFigures& figures, const Machine& mach
 std::vector<LatencyRow> latency_rows(const SurveyFigures& figures, const Machine& machine) {
   std::vector<LatencyRow> rows;
   for (const Level& level : figures.ladder.levels()) {
-    if (level.name != "memory") {
-      rows.push_back({level.name, level.typical.latency, level.typical.read_gb_per_s});
+    if (level.cache) {
+      rows.push_back({level.name(), level.typical.latency, level.typical.read_gb_per_s});
     } else if (figures.own_curve(machine) == nullptr) {
-      rows.push_back({level.name, level.typical.latency});
+      rows.push_back({level.name(), level.typical.latency});
     }
   }
   for (const LoadCurve& curve : figures.curves) {

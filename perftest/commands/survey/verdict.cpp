@@ -16,9 +16,6 @@
 namespace xferbench {
 namespace {
 
-constexpr std::string_view hmat_source = "by the firmware's HMAT";  // which healthy nodes exceed
-
-constexpr std::string_view cores_limit = "the cores are the limit, which is no fault";
 // All cores of healthy servers read 71 to 95% of the rated peak.
 constexpr double lowest_share = 0.55;
 constexpr double normal_share = 0.7;
@@ -33,19 +30,29 @@ Figure read_without_faults(const MemoryFigures& memory, const SurveyFigures& fig
   return read.times(1 + lost / read.value);
 }
 
-// Why all cores' reads may not have filled the memory; empty if they have.
-std::string other_limit(const MemoryFigures& memory, const SurveyFigures& figures, const Machine& machine) {
+// Why all cores' reads may not have filled the memory.
+enum class OtherLimit : std::uint8_t { unknown, chiplet_links, cores };
+
+std::string limit_text(OtherLimit limit) {
+  if (limit == OtherLimit::unknown) return "what limits it was not measured";
+  return fmt::format("the {} are the limit, which is no fault",
+                     limit == OtherLimit::cores ? "cores" : "chiplets' links");
+}
+
+// Absent if they have filled it.
+std::optional<OtherLimit> other_limit(const MemoryFigures& memory, const SurveyFigures& figures,
+                                      const Machine& machine) {
   const auto reaches = [read = memory.all_cores.at("read").value](double most) {
     return read >= full_share * most && read * full_share <= most;
   };
   if (!memory.one_core.contains("read") || (has_chiplets(machine) && figures.caches.empty()))
-    return "what limits it was not measured";
+    return OtherLimit::unknown;
   double through_caches = 0;
   for (const MeasuredPart& cache : figures.caches) through_caches += cache.read.value;
-  if (reaches(through_caches)) return "the chiplets' links are the limit, which is no fault";
+  if (reaches(through_caches)) return OtherLimit::chiplet_links;
   return reaches(static_cast<double>(memory.cores) * memory.one_core.at("read").value)
-             ? std::string(cores_limit)
-             : "";
+             ? std::optional(OtherLimit::cores)
+             : std::nullopt;
 }
 
 Check check_peak(const MemoryFigures& memory, const RatedPeak& peak, const Background& background,
@@ -56,7 +63,7 @@ Check check_peak(const MemoryFigures& memory, const RatedPeak& peak, const Backg
   const Figure share = memory.all_cores.at("read").times(1 / peak.gb_per_s);
   const std::string rating = fmt::format("rated peak of {}{} GB/s ({})", peak.is_bound ? "at most " : "",
                                          format_figure(peak.gb_per_s), peak.source);
-  if (share.value > 1 && peak.source != hmat_source)
+  if (share.value > 1 && !peak.may_be_exceeded)
     return {name,
             fmt::format("the reads exceed the {}, so either that is wrong or a cache served them", rating),
             false};
@@ -70,7 +77,7 @@ Check check_peak(const MemoryFigures& memory, const RatedPeak& peak, const Backg
   }
   if (peak.is_bound) return unjudged("the true peak may be lower");
   if (background.is_guest || background.is_confined) return unjudged("they are only a part of the machine");
-  if (const std::string limit = other_limit(memory, figures, machine); !limit.empty()) return unjudged(limit);
+  if (const auto limit = other_limit(memory, figures, machine)) return unjudged(limit_text(*limit));
   const Figure mended = read_without_faults(memory, figures, machine).times(1 / peak.gb_per_s);
   if (mended.value > share.value && mended.value >= lowest_share)
     return unjudged("a slow node holds them back");
@@ -104,13 +111,13 @@ Check check_hbm(const SurveyFigures& figures, const Machine& machine) {
                               format_figure(hbm.all_cores.at("read").value / dram.all_cores.at("read").value),
                               least_gain);
   check.is_judged = is_below(exact(least_gain), gain);
-  const std::string limit = other_limit(hbm, figures, machine);
+  const std::optional<OtherLimit> limit = other_limit(hbm, figures, machine);
   if (check.is_judged) {
-    if (limit == cores_limit) check.message += "; the cores cannot fill it";
+    if (limit == OtherLimit::cores) check.message += "; the cores cannot fill it";
     return check;
   }
-  if (!limit.empty() || !is_below(gain, exact(least_gain))) {
-    check.message += fmt::format(", but {}", limit.empty() ? "this is too noisy to tell" : limit);
+  if (limit || !is_below(gain, exact(least_gain))) {
+    check.message += fmt::format(", but {}", limit ? limit_text(*limit) : "this is too noisy to tell");
     return check;
   }
   check.problems.push_back(
@@ -196,7 +203,7 @@ RatedPeak rated_peak(const Background& background, const Machine& machine, Memor
     rated += static_cast<double>(node.rated_mib_per_s) * mib / gb;
     all_rated = all_rated && node.rated_mib_per_s > 0;
   }
-  if (all_rated) return {rated, false, std::string(hmat_source)};
+  if (all_rated) return {.gb_per_s = rated, .source = "by the firmware's HMAT", .may_be_exceeded = true};
   if (is_dram && dimms.at_most_gb_per_s > 0)
     return {dimms.at_most_gb_per_s, true,
             fmt::format("{}, by {}; {}", count_of(dimms.dimms, "DIMM"), dimms.source, dimms.why_unknown)};

@@ -20,7 +20,8 @@ struct Background {
 struct RatedPeak {
   double gb_per_s = 0;  // 0 if it is unknown
   bool is_bound = false;
-  std::string source;  // or why it is unknown
+  std::string source;            // or why it is unknown
+  bool may_be_exceeded = false;  // by healthy nodes
 };
 
 // Of all memory of one kind. `is_first` is set for the kind that --peak means.
