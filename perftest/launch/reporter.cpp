@@ -181,7 +181,7 @@ void Reporter::save_progress() noexcept {
     const std::lock_guard lock(guard_);
     enter_outcomes();
     for (SeriesState& state : series_) {
-      if (!state.is_saved) save(state, {{key::findings, Json::array()}}, false);
+      if (!state.is_saved) save(state, keys_of({}), false);
     }
   } catch (const std::exception&) {
     return;  // the end of the stage tries again, where every PE hears of a failure

@@ -62,8 +62,11 @@ Table::Cell figure_cell(const RecordedPoint& point) {
 }
 
 Json keys_of(const Conclusions& conclusions) {
-  Json keys{{key::findings, Json::array()}};
-  for (const Finding& finding : conclusions.findings) keys[key::findings].push_back(finding.message);
+  Json keys{{key::findings, Json::array()}, {key::finding_keywords, Json::array()}};
+  for (const Finding& finding : conclusions.findings) {
+    keys[key::findings].push_back(finding.message);
+    keys[key::finding_keywords].push_back(finding.keyword);
+  }
   keys.update(conclusions.keys);
   return keys;
 }

@@ -62,7 +62,7 @@ std::vector<Json> export_rows(RecordedPoint point, const std::string& name, cons
   }
   for (const Key key : {key::cpu_model, key::os}) row[key] = scalar_at(launch.machine, key);
   for (const Key key : {key::xferbench, key::mpi}) row[key] = scalar_at(launch.software, key);
-  row["host_warnings"] = join(texts_of(member(record.head, key::warnings)), "; ");
+  row[key::host_warnings] = join(texts_of(member(record.head, key::warnings)), "; ");
   row[key::role] = name_of(launch.role);
   row["file"] = file;
   for (const auto& [key, value] : launch.labels) row["label_" + key] = value;

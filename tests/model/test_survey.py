@@ -94,7 +94,8 @@ def test_dram_that_is_slow_everywhere_is_held_against_its_peak(name):
 
 def test_a_low_share_gets_advice():
     record = survey("skylake", "--quick", **slower("skylake", "dram", 0.75))
-    assert record["result"] == "pass" and len(record["advice"]) == 1
+    assert record["result"] == "pass" and [one["kind"] for one in record["advice"]] == ["memory"]
+    assert record["finding_keywords"] == ["verdict", "advice"]
     assert record["summary"]["read_share_of_peak"] == pytest.approx(0.63, abs=0.02)
 
 

@@ -78,7 +78,9 @@ def test_released_results_plot(ending):
 def test_real_output_follows_the_schema(words):
     SCHEMA.validate(document(*words))
     for file in Path().glob("output/**/*.json"):
-        SCHEMA.validate(read_json(file))
+        record = read_json(file)
+        SCHEMA.validate(record)
+        assert len(record["finding_keywords"]) == len(record["findings"]) and all(record["finding_keywords"])
 
 
 def test_the_schema_allows_no_figure_on_a_failed_point():

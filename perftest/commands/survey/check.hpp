@@ -24,6 +24,7 @@ struct Problem {
 };
 
 struct Advice {
+  std::string kind;
   std::string message;
   std::string fix;
 };

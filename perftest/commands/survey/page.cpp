@@ -105,11 +105,11 @@ std::vector<Section> table_sections(const SurveyFigures& figures, const Machine&
   return {{"", rates}, {"", latencies}};
 }
 
-std::vector<std::string> closing_sentences(const SurveyPage& page) {
-  std::vector<std::string> sentences = survey_remarks(page.figures, page.machine);
+Findings closing_findings(const SurveyPage& page) {
+  Findings findings = survey_remarks(page.figures, page.machine);
   for (const std::string& omission : page.omissions)
-    sentences.push_back(fmt::format("Left out, {}.", omission));
-  return sentences;
+    findings.push_back(remark("left_out", fmt::format("Left out, {}.", omission)));
+  return findings;
 }
 
 Json figure_json(const std::optional<Figure>& figure) {
@@ -117,8 +117,8 @@ Json figure_json(const std::optional<Figure>& figure) {
                 : Json();
 }
 
-Json first_page_json(const SurveyPage& page) {
-  Json json{{"remarks", closing_sentences(page)}};
+Json first_page_json(const SurveyPage& page, const std::vector<std::string>& remarks) {
+  Json json{{"remarks", remarks}};
   for (const Key list : {key::rates, key::latencies, key::nodes}) json[list] = Json::array();
   for (const RateRow& row : rate_rows(page.figures, page.machine)) {
     Json& one = json[key::rates].emplace_back(Json{{key::name, row.name}});
@@ -208,14 +208,15 @@ Conclusions SurveyPage::conclusions(bool verbose) const {
   list(key::problems, "Problem", problems);
   Json advice = Json::array();
   for (const Advice& one : verdict.advice)
-    advice.push_back({{key::message, one.message}, {key::fix, one.fix}});
+    advice.push_back({{key::kind, one.kind}, {key::message, one.message}, {key::fix, one.fix}});
   list(key::advice, "Advice", advice);
   for (const Check& check : verdict.checks)
     found.keys["checks"].push_back(
         {{key::name, check.name}, {key::result, name_of(check.result())}, {key::message, check.message}});
 
-  const std::vector<std::string> sentences = closing_sentences(*this);
-  for (const std::string& sentence : sentences) found.findings.push_back(remark("remark", sentence));
+  std::vector<std::string> sentences;
+  for (const Finding& finding : closing_findings(*this))
+    sentences.push_back(found.findings.emplace_back(finding).message);
   // What was left out comes last, and must not be what is cut.
   const std::size_t remarks = sentences.size() - omissions.size();
   Section closing{.notes = first_of(sentences, verbose ? remarks : std::min(remarks, most_remarks))};
@@ -228,7 +229,7 @@ Conclusions SurveyPage::conclusions(bool verbose) const {
                      {key::left_out, omissions},
                      {key::ladder_levels, levels_json(figures.ladder)},
                      {key::load_curves, curves_json(figures.curves, machine)},
-                     {"first_page", first_page_json(*this)}});
+                     {"first_page", first_page_json(*this, sentences)}});
   return found;
 }
 

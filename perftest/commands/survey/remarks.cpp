@@ -41,22 +41,24 @@ std::string engines_text(const SurveyFigures& figures) {
 
 }  // namespace
 
-std::vector<std::string> survey_remarks(const SurveyFigures& figures, const Machine& machine) {
-  std::vector<std::string> remarks;
+Findings survey_remarks(const SurveyFigures& figures, const Machine& machine) {
+  Findings remarks;
   for (const MemoryFigures& memory : figures.memories) {
     if (memory.copy_by_cores.size() < 2) continue;
     const Saturation found = saturation_of(memory.copy_by_cores);
     if (!is_too_noisy(found.peak) && (found.is_rising || found.enough.surely))
-      remarks.push_back(fmt::format("A copy within one {} node {}.", kind_text(memory.kind),
-                                    found.text("core", "GB/s", "")));
+      remarks.push_back(
+          remark("saturation", fmt::format("A copy within one {} node {}.", kind_text(memory.kind),
+                                           found.text("core", "GB/s", ""))));
   }
   if (const LoadCurve* curve = figures.own_curve(machine); curve != nullptr && curve->steps.size() > 2)
-    remarks.push_back(knee_finding(*curve));
+    remarks.push_back(remark("knee", knee_finding(*curve)));
   for (const Finding& finding : figures.ladder.findings()) {
-    if (finding.keyword != "levels") remarks.push_back(finding.message);
+    if (finding.keyword != "levels") remarks.push_back(finding);
   }
-  remarks.insert(remarks.end(), {fan_out_remark(figures.fan_out), engines_text(figures)});
-  std::erase(remarks, "");
+  remarks.insert(remarks.end(), {remark("fan_out", fan_out_remark(figures.fan_out)),
+                                 remark("engines", engines_text(figures))});
+  std::erase_if(remarks, [](const Finding& one) { return one.message.empty(); });
   return remarks;
 }
 

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "perftest/commands/survey/figures.hpp"
+#include "utils/finding.hpp"
 #include "utils/machine/machine.hpp"
 
 namespace xferbench {
 
 // What a survey shows beside its checks.
-std::vector<std::string> survey_remarks(const SurveyFigures& figures, const Machine& machine);
+Findings survey_remarks(const SurveyFigures& figures, const Machine& machine);
 
 }  // namespace xferbench

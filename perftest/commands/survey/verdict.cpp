@@ -81,16 +81,18 @@ Check check_peak(const MemoryFigures& memory, const RatedPeak& peak, const Backg
   const Figure mended = read_without_faults(memory, figures, machine).times(1 / peak.gb_per_s);
   if (mended.value > share.value && mended.value >= lowest_share)
     return unjudged("a slow node holds them back");
+  const char* kind = memory.kind == MemoryKind::hbm ? "hbm" : "memory";
   const char* fix = "check the memory's speed, interleaving and power profile in the BIOS";
   if (is_below(mended, exact(lowest_share))) {
     check.problems.push_back(
-        {memory.kind == MemoryKind::hbm ? "hbm" : "memory",
+        {kind,
          fmt::format("the {} gives {:.0f}% of its rated peak, and under {:.0f}% is faulty",
                      kind_text(memory.kind), 100 * share.value, 100 * lowest_share),
          fix});
   } else if (is_below(exact(lowest_share), mended)) {
     check.message += "; that is low";
-    check.advice.push_back({fmt::format("the {} gives less than the usual {:.0f}% of its rated peak",
+    check.advice.push_back({kind,
+                            fmt::format("the {} gives less than the usual {:.0f}% of its rated peak",
                                         kind_text(memory.kind), 100 * normal_share),
                             fix});
   } else {
@@ -161,7 +163,8 @@ std::vector<Advice> advice_of_doctor(const Background& background) {
   std::map<std::string, int> seen;
   for (const Finding& finding : background.findings) {
     if (finding.severity >= Severity::warning && ++seen[finding.keyword] <= most_of_one_check)
-      advice.push_back({fmt::format("{}: {}", title_of(finding), finding.message), finding.fix});
+      advice.push_back(
+          {finding.keyword, fmt::format("{}: {}", title_of(finding), finding.message), finding.fix});
   }
   return advice;
 }
