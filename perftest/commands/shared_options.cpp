@@ -198,7 +198,7 @@ OptionGroup engine_options(Request& request) {
       {{"--engine", "LIST",
         "Names from `xferbench list`. all is direct, cma, mpi, queue and any sdma. Default: direct on one "
         "host, else mpi.",
-        [&](const Values& values) { options.engines = parse_names(values[0], {"all"}, all_engines()); }},
+        [&](const Values& values) { options.engines = parse_names(values[0], {"all"}, all_engines); }},
        {"--metric", "bw|lat|issue",
         "Bandwidth, the time of one completed transfer, or the time to start one. Default: bw.",
         [&](const Values& values) { options.metric = parse_enum<Metric>(values[0]); }},

@@ -66,7 +66,7 @@ std::unique_ptr<Engine> make_cma_engine(const EngineSetup& setup) {
           "direct.");
     }
   }
-  return engine_of<CmaContext>(setup);
+  return engine_of_contexts<CmaContext>(setup);
 }
 
 std::string cma_obstacle() {

@@ -93,7 +93,7 @@ class DirectContext final : public CopyingContext<DirectContext> {
 }  // namespace
 
 std::unique_ptr<Engine> make_direct_engine(const EngineSetup& setup) {
-  return engine_of<DirectContext>(setup);
+  return engine_of_contexts<DirectContext>(setup);
 }
 
 }  // namespace xferbench

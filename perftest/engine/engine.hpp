@@ -150,7 +150,7 @@ class Engine {
 
 // An engine that is no more than its contexts.
 template <class Concrete>
-std::unique_ptr<Engine> engine_of(const EngineSetup& setup) {
+std::unique_ptr<Engine> engine_of_contexts(const EngineSetup& setup) {
   auto engine = std::make_unique<Engine>(setup.memory);
   for (std::size_t core = 0; core < setup.cores; ++core) engine->add(std::make_unique<Concrete>(setup));
   return engine;

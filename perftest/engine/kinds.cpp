@@ -1,34 +1,37 @@
 #include "perftest/engine/kinds.hpp"
 
-#include <array>
-
+#include "perftest/engine/engine.hpp"
 #include "perftest/memory/shmem_library.hpp"
 
 namespace xferbench {
-namespace {
 
-constexpr std::array table{
-    EngineKind{"direct", "loads and stores on a mapping of the peer's heap", make_direct_engine},
-    EngineKind{"cma", "process_vm_writev and process_vm_readv: the operating system copies", make_cma_engine,
-               Access::system_call, false, cma_obstacle},
-    EngineKind{"mpi", "MPI_Put, MPI_Get and MPI_Win_flush, on windows of MPI's own", make_mpi_engine,
-               Access::window},
-    EngineKind{"queue", "a descriptor ring for each block; CPU helper cores make the copies",
-               make_queue_engine, Access::mapping, true},
-    EngineKind{"sdma", "the same rings, drained by Kunpeng's DMA engine; not yet run on the hardware",
-               make_sdma_engine, Access::device, false, sdma_obstacle},
-    EngineKind{"shmem", "OpenSHMEM's putmem_nbi, getmem_nbi and quiet, on its symmetric heap",
-               make_shmem_engine, Access::symmetric_heap, false, shmem_obstacle},
-    EngineKind{"cuda", "a copy kernel on the PE's GPU; not yet run on a GPU", nullptr, Access::gpu, false,
-               gpu_obstacle},
-    EngineKind{"cuda_copy", "cuMemcpyAsync, timed by events; not yet run on a GPU", nullptr, Access::gpu,
-               false, gpu_obstacle},
-};
+std::unique_ptr<Engine> make_engine(EngineId id, const EngineSetup& setup) {
+  switch (id) {
+    case EngineId::direct:
+      return make_direct_engine(setup);
+    case EngineId::cma:
+      return make_cma_engine(setup);
+    case EngineId::mpi:
+      return make_mpi_engine(setup);
+    case EngineId::queue:
+      return make_queue_engine(setup);
+    case EngineId::sdma:
+      return make_sdma_engine(setup);
+    case EngineId::shmem:
+      return make_shmem_engine(setup);
+    case EngineId::cuda:
+    case EngineId::cuda_copy:
+      break;
+  }
+  fail("no core runs the {} engine.", engine_of(id).name);
+}
 
-}  // namespace
-
-std::span<const EngineKind> all_engines() {
-  return table;
+std::string obstacle_to(const EngineKind& engine) {
+  return engine.uses_gpu()                      ? gpu_obstacle()
+         : engine.uses_device()                 ? sdma_obstacle()
+         : engine.uses_shmem()                  ? shmem_obstacle()
+         : engine.access == Access::system_call ? cma_obstacle()
+                                                : "";
 }
 
 }  // namespace xferbench

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <memory>
 #include <vector>
 
 #include "perftest/plan/engine_kind.hpp"
@@ -8,7 +8,14 @@
 
 namespace xferbench {
 
-std::span<const EngineKind> all_engines();
+class Engine;
+struct EngineSetup;
+
+// The code behind the rows of the engine table that cores run.
+std::unique_ptr<Engine> make_engine(EngineId id, const EngineSetup& setup);
+
+// Why this host cannot run it; empty if it can.
+std::string obstacle_to(const EngineKind& engine);
 
 std::unique_ptr<Engine> make_direct_engine(const EngineSetup& setup);
 std::unique_ptr<Engine> make_cma_engine(const EngineSetup& setup);

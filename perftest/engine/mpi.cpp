@@ -202,7 +202,7 @@ class MpiContext final : public TimedContext<MpiContext> {
 }  // namespace
 
 std::unique_ptr<Engine> make_mpi_engine(const EngineSetup& setup) {
-  return engine_of<MpiContext>(setup);
+  return engine_of_contexts<MpiContext>(setup);
 }
 
 }  // namespace xferbench

@@ -127,7 +127,7 @@ class ShmemContext final : public TimedContext<ShmemContext> {
 }  // namespace
 
 std::unique_ptr<Engine> make_shmem_engine(const EngineSetup& setup) {
-  std::unique_ptr<Engine> engine = engine_of<ShmemContext>(setup);
+  std::unique_ptr<Engine> engine = engine_of_contexts<ShmemContext>(setup);
   dynamic_cast<const SymmetricHeap&>(setup.memory).fault_in_peers();
   return engine;
 }

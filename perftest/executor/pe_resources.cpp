@@ -57,7 +57,7 @@ void PeResources::move_to(const Point& point) {
     pin_for(point);
     // An engine refuses as it is made, and here all PEs can hear of it.
     for (const std::size_t flow : placement.flows_of(pe())) {
-      if (point.engine().make != nullptr) static_cast<void>(make_engine(point, placement.flows[flow]));
+      if (!point.engine().uses_gpu()) static_cast<void>(make_engine(point, placement.flows[flow]));
     }
   });
   std::vector<bool> is_active;
@@ -85,7 +85,7 @@ std::unique_ptr<Engine> PeResources::make_engine(const Point& point, std::size_t
   setup.packer = point.secondary == Secondary::packed ? plan_.packer->loops.strided : nullptr;
   setup.atomic = point.test->atomic;
   setup.first_user = static_cast<std::uint64_t>(pe()) * blocks;
-  return (point.is_reference() ? make_direct_engine : point.engine().make)(setup);
+  return xferbench::make_engine(point.is_reference() ? EngineId::direct : point.engine().id, setup);
 }
 
 void PeResources::on_active_pes(const std::function<void()>& step) {

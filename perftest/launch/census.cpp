@@ -38,10 +38,10 @@ Host describe_host(const Topology& topology, const std::vector<int>& cpus, std::
     if (kernel.available()) host.kernels.emplace_back(kernel.name);
   }
   if (!host.machine.file.empty()) return host;
-  for (const EngineKind& engine : all_engines()) {
-    if (engine.obstacle == nullptr || (engine.uses_gpu() && !wants_gpus)) continue;
-    if (const std::string obstacle = engine.obstacle(); !obstacle.empty())
-      host.engine_obstacles.emplace(engine.name, obstacle);
+  for (const EngineKind& engine : all_engines) {
+    if (engine.uses_gpu() && !wants_gpus) continue;
+    if (const std::string obstacle = obstacle_to(engine); !obstacle.empty())
+      host.engine_obstacles.emplace(engine.id, obstacle);
   }
   if (wants_gpus) host.machine.gpus = gpus_of_this_host();
   host.rdma_port = active_rdma_port();
@@ -62,7 +62,6 @@ std::vector<Gpu> gpus_of_this_host() {
 Cluster census_of_host(const Topology& topology, int pes, std::span<const Kernel> kernels, bool wants_gpus) {
   return {{describe_host(topology, topology.allowed_cpus(), kernels, wants_gpus)},
           std::vector<int>(pes, 0),
-          all_engines(),
           mpi_library_name()};
 }
 
@@ -84,7 +83,7 @@ Cluster census_of_job(const Group& world, const Topology& topology, std::span<co
   });
   const std::vector<std::string> snapshots = world.all_gather_text(snapshot);
   const std::vector<int> leaders = world.all_gather(neighbours.all_gather(world.rank()).front());
-  Cluster cluster{.engines = all_engines(), .mpi_library = mpi_library_name()};
+  Cluster cluster{.mpi_library = mpi_library_name()};
   for (int pe = 0; pe < world.size(); ++pe) {
     const bool leads = leaders[pe] == pe;
     cluster.host_of_pe.push_back(leads ? static_cast<int>(cluster.hosts.size())

@@ -51,8 +51,10 @@ Plan plan_without_mpi(const Measurement& measurement, const Request& request, in
     Host& host = cluster.hosts.front();
     cluster.is_modelled = true;
     host.timer = {"model", 1e9, 1};
-    for (const EngineKind& engine : cluster.engines.subspan(1))
-      host.engine_obstacles.emplace(engine.name, "the model has only the direct engine");
+    for (const EngineKind& engine : all_engines) {
+      if (engine.id != EngineId::direct)
+        host.engine_obstacles.emplace(engine.id, "the model has only the direct engine");
+    }
   }
   if (!request.launch.hosts.empty()) spread_over(request.launch.hosts, cluster);
   cluster.mpi_serves_threads = request.launch.threads != MpiThreads::funneled;

@@ -104,7 +104,7 @@ Watchdog::Handlers watchdog_handlers(const JobRank& job, double timeout_seconds,
 
 // Only if the plan uses it, and with room for the largest heap.
 void start_shmem(const Group& world, const Plan& plan, std::optional<ShmemSession>& session) {
-  if (!plan.uses(Access::symmetric_heap)) return;
+  if (!plan.uses(&EngineKind::uses_shmem)) return;
   std::uint64_t bytes = 0;
   std::optional<int> node;
   for (const auto series : split_into_stages(plan)) {

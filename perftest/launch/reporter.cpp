@@ -103,10 +103,11 @@ void Reporter::tell_of(const PointOutcome& outcome) {
   const Point& point = *stage_->points[outcome.index];
   if (outcome.status == Status::skipped) return console_.note(fmt::format("skipped: {}.", outcome.reason));
   if (++failures_told_ > most_failures_shown) return;
-  console_.error(fmt::format(
-      "{}, {}, {}:\n{}.\nIts figure is withheld.", label_of(point), count_of(point.blocks, "block"),
-      outcome.log.kernel.empty() ? "engine " + point.engine().label() : "kernel " + outcome.log.kernel,
-      outcome.reason));
+  console_.error(fmt::format("{}, {}, {}:\n{}.\nIts figure is withheld.", label_of(point),
+                             count_of(point.blocks, "block"),
+                             outcome.log.kernel.empty() ? "engine " + engine_label(point.engine().name)
+                                                        : "kernel " + outcome.log.kernel,
+                             outcome.reason));
 }
 
 void Reporter::update(std::vector<PointOutcome> outcomes) {

@@ -23,11 +23,10 @@ std::vector<Warning> warnings_of_cores(const Point& point, const Cluster& cluste
   const auto [known, is_new] = placement.warnings_by_blocks.try_emplace(point.blocks, placement.warnings);
   std::vector<Warning>& found = known->second;
   if (!is_new) return found;
-  const auto warn = [&](std::string_view mark, const char* text) { append_once(found, warning(mark, text)); };
+  const auto warn = [&](std::string_view mark, std::string_view text) {
+    append_once(found, warning(mark, text));
+  };
   if (point.engine().uses_gpu()) {
-    warn("unproven engine",
-         "the GPU engines have not yet run on a GPU, only against a stand-in; their data is checked, but "
-         "they are not tuned");
     std::set<const Gpu*> busy;
     for (const Flow& flow : placement.flows) {
       const Gpu& gpu = gpu_of_pe(cluster, placement, flow.pe);
@@ -39,10 +38,7 @@ std::vector<Warning> warnings_of_cores(const Point& point, const Cluster& cluste
     }
     return found;
   }
-  if (point.engine().uses_device())
-    warn("unproven engine",
-         "sdma has not yet run on the hardware, only against a stand-in; its data is checked, but it may not "
-         "drive the device at its best");
+  if (!point.engine().unproven.empty()) warn("unproven engine", point.engine().unproven);
   bool any_fast = false;
   bool any_slow = false;
   for (const Flow& flow : placement.flows) {

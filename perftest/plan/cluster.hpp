@@ -16,11 +16,11 @@ namespace xferbench {
 struct Host {
   Machine machine;
   Timer timer;
-  std::vector<std::string> kernels;                     // those that its CPU can run
-  std::map<std::string, std::string> engine_obstacles;  // why it cannot run an engine, by name
-  std::uint64_t shared_window_bytes = UINT64_MAX;       // for MPI windows that its PEs share
-  std::string rdma_port;                                // one that is active
-  std::vector<std::string> warnings;                    // of doctor's cheap checks
+  std::vector<std::string> kernels;                  // those that its CPU can run
+  std::map<EngineId, std::string> engine_obstacles;  // why it cannot run an engine
+  std::uint64_t shared_window_bytes = UINT64_MAX;    // for MPI windows that its PEs share
+  std::string rdma_port;                             // one that is active
+  std::vector<std::string> warnings;                 // of doctor's cheap checks
 };
 
 inline constexpr std::string_view tcp_transport = "TCP";
@@ -37,16 +37,10 @@ struct OneSided {
 struct Cluster {
   std::vector<Host> hosts;
   std::vector<int> host_of_pe;
-  std::span<const EngineKind> engines;
   std::string mpi_library;
   bool is_modelled = false;  // so that none of its figures is a measurement
   bool mpi_serves_threads = true;
   std::optional<OneSided> one_sided;  // absent where no window was tried, or none was given
-
-  [[nodiscard]] const EngineKind& engine_named(std::string_view name) const {
-    return *std::find_if(engines.begin(), engines.end(),
-                         [&](const EngineKind& kind) { return kind.name == name; });
-  }
 
   [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> all;

@@ -48,9 +48,9 @@ Fields common_fields(const Point& point, const Plan& plan) {
     fields.push_back({key::mpi_threads, Role::detail, placement.is_funneled ? "funneled" : "multiple"});
   if (engine.has_rings())
     append(fields,
-           {{key::copied_by, Role::detail, engine.has_helpers ? "CPU helper cores" : "the SDMA device"},
+           {{key::copied_by, Role::detail, engine.has_helpers() ? "CPU helper cores" : "the SDMA device"},
             {key::queue_depth, Role::setting, plan.queue_depth}});
-  if (engine.has_helpers) {
+  if (engine.has_helpers()) {
     const Flow& helped = placement.flows[placement.flows_of(placement.links.front().pe).front()];
     fields.push_back({key::helpers, Role::setting,
                       point.helper_cpus(placement.profiled_flow ? placement.profiled() : helped).size()});
@@ -105,7 +105,7 @@ Fields transfer_fields(const Point& point, const Plan& plan) {
   append(fields, {{key::sharing, Role::series, contends ? Json("one word") : Json()},
                   {key::contend, Role::detail, contends},
                   {key::atomic_instructions, Role::detail,
-                   point.engine().runs_kernels() ? Json(atomic_instructions()) : Json()}});
+                   point.engine().runs_kernels ? Json(atomic_instructions()) : Json()}});
   return fields;
 }
 
@@ -215,7 +215,7 @@ Json fields_of_flow(const Point& point, std::size_t index, const Cluster& cluste
     caches.insert(cluster.machine_of(flow.pe).last_cache_of(cpu));
   fields[key::last_level_caches] = caches.size() - caches.count(-1);
   if (placement.locations[flow.pe].gpu) fields.update(gpu_fields(point, flow, cluster));
-  if (point.engine().has_helpers) fields[key::helper_cpus] = point.helper_cpus(flow);
+  if (point.engine().has_helpers()) fields[key::helper_cpus] = point.helper_cpus(flow);
   if (!point.scheme) return fields;
   const FlowFacts& facts = point.scheme->flows[index];
   const std::vector<std::size_t>& alone = point.scheme->solos[facts.solo];

@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
+#include "perftest/plan/engine_kind.hpp"
 #include "utils/checked.hpp"
 #include "utils/machine/spin.hpp"
 
@@ -24,6 +26,7 @@ struct Strategy {
   std::string_view summary;
   Holding holding;
   Carrier carrier;
+  std::optional<EngineId> engine = {};  // whose rings carry a queue
   bool in_all = true;
 
   [[nodiscard]] bool is_local() const { return carrier == Carrier::nothing; }
@@ -44,9 +47,9 @@ inline constexpr std::array all_strategies{
     Strategy{"relay", "tiles pass down a tree that follows NUMA distance, by put with signal", Holding::tiles,
              Carrier::puts},
     Strategy{"queue", "large blocks through the queue engine, whose copies CPU helper cores make",
-             Holding::tiles, Carrier::queue},
+             Holding::tiles, Carrier::queue, EngineId::queue},
     Strategy{"sdma", "the same through Kunpeng's DMA engine; not yet run on the hardware", Holding::tiles,
-             Carrier::queue, false},
+             Carrier::queue, EngineId::sdma, false},
 };
 
 // An axis that the strategy does not use is 0.

@@ -44,14 +44,25 @@ std::string window_obstacle(const Cluster& cluster, const Placement& placement) 
   return "";
 }
 
+// "direct or mpi": the engines that have it, of cores or of GPUs.
+std::string engines_with(Operation operation, bool of_gpus) {
+  std::vector<std::string> names;
+  for (const EngineKind& engine : all_engines) {
+    if (engine.operations.has(operation) && engine.uses_gpu() == of_gpus) names.emplace_back(engine.name);
+  }
+  if (names.empty()) return engines_with(operation, !of_gpus);
+  const std::string last = names.back();
+  names.pop_back();
+  return names.empty() ? last : join(names, ", ") + " or " + last;
+}
+
 std::string engine_obstacle(const Cluster& cluster, Pages pages, std::string_view test,
                             const Placement& placement) {
   const EngineKind& engine = *placement.engine;
   for (const Flow& flow : placement.flows) {
-    const OperationTraits traits = traits_of(flow.operation);
-    if (traits.is_plain && !traits.copies && (!engine.runs_kernels() || engine.has_helpers))
+    if (flow.role != Role::answer && !engine.operations.has(flow.operation))
       return fmt::format("it only copies, and {} needs the {} engine", test,
-                         engine.uses_gpu() ? "cuda" : "direct");
+                         engines_with(flow.operation, engine.uses_gpu()));
   }
   if (engine.is_library() && pages == Pages::huge)
     return "the library allocates its heap itself, on small pages; drop --pages huge";
@@ -62,8 +73,7 @@ std::string engine_obstacle(const Cluster& cluster, Pages pages, std::string_vie
                          cluster.machine_of(link.pe).host, link.peer, cluster.machine_of(link.peer).host);
     }
     const auto& obstacles = cluster.host_of(link.pe).engine_obstacles;
-    if (const auto found = obstacles.find(std::string(engine.name)); found != obstacles.end())
-      return found->second;
+    if (const auto found = obstacles.find(engine.id); found != obstacles.end()) return found->second;
   }
   return engine.uses_gpu() ? gpu_route_obstacle(cluster, placement) : "";
 }
@@ -71,22 +81,21 @@ std::string engine_obstacle(const Cluster& cluster, Pages pages, std::string_vie
 }  // namespace
 
 bool is_in_all(const EngineKind& engine, const Cluster& cluster) {
-  if (engine.uses_gpu()) return false;
-  if (engine.uses_shmem()) return false;  // it changes how MPI starts, for the other engines too
+  if (!engine.in_all) return false;
   return !engine.uses_device() ||
          std::all_of(cluster.hosts.begin(), cluster.hosts.end(), [&](const Host& host) {
-           return host.machine.file.empty() && !host.engine_obstacles.contains(std::string(engine.name));
+           return host.machine.file.empty() && !host.engine_obstacles.contains(engine.id);
          });
 }
 
 std::vector<EngineChoice> choose_engines(const Options& options, const Cluster& cluster, MemoryType type) {
-  if (options.engines.empty() && type == MemoryType::gpu) return {{&cluster.engine_named("cuda"), true}};
+  if (options.engines.empty() && type == MemoryType::gpu) return {{&engine_of(EngineId::cuda), true}};
   if (options.engines.empty())
-    return {{&cluster.engine_named(cluster.hosts.size() > 1 ? "mpi" : "direct"), true}};
+    return {{&engine_of(cluster.hosts.size() > 1 ? EngineId::mpi : EngineId::direct), true}};
   std::vector<const EngineKind*> kinds;
   for (const std::string& name : options.engines) {
     // A survey's steps leave devices out: one that failed would take the verdict with it.
-    for (const EngineKind& kind : cluster.engines) {
+    for (const EngineKind& kind : all_engines) {
       if (name == kind.name ||
           (name == "all" && is_in_all(kind, cluster) && (options.step.empty() || !kind.uses_device())))
         append_once(kinds, &kind);
@@ -111,7 +120,7 @@ void place_engine(const Cluster& cluster, const Options& options, const EngineCh
   placement.is_funneled = engine.kind->is_library() && !cluster.mpi_serves_threads;
   for (PeLocation& location : placement.locations)
     location.most_cores = placement.is_funneled ? 1 : most_blocks;
-  if (!engine.kind->has_helpers) return;
+  if (!engine.kind->has_helpers()) return;
   for (const Link& link : placement.links) {
     PeLocation& location = placement.locations[link.pe];
     if (location.helper_cpus.empty())
@@ -123,16 +132,11 @@ void place_engine(const Cluster& cluster, const Options& options, const EngineCh
 void settle_engine(const Plan& plan, std::string_view test, Placement& placement) {
   const EngineKind& engine = *placement.engine;
   const Operation operation = placement.flows.front().operation;
-  const bool is_in_shmem = is_strided(operation) || operation == Operation::atomic;
-  const bool has_it = traits_of(operation).is_plain || engine.uses_windows() ||
-                      (engine.uses_shmem() && is_in_shmem) ||
-                      (operation != Operation::send && engine.runs_kernels() && !engine.has_helpers);
-  if (!has_it ||
-      (engine.uses_gpu() && (!traits_of(operation).is_plain || operation == Operation::put_signal))) {
+  // A list of tests goes on without those that an engine lacks. A lone end is refused below.
+  const OperationTraits traits = traits_of(operation);
+  if (!engine.operations.has(operation) && (traits.copies || !traits.is_plain)) {
     placement.obstacle = fmt::format("the {} engine has no {}, which needs --engine {}", engine.name, test,
-                                     operation == Operation::send ? "mpi"
-                                     : is_in_shmem                ? "direct, mpi or shmem"
-                                                                  : "direct or mpi");
+                                     engines_with(operation, engine.uses_gpu()));
     placement.engine_is_named = false;
     placement.is_optional = true;
     return;

@@ -25,8 +25,10 @@ void check_gpu(const Machine& machine, int gpu, std::string_view option) {
 
 bool wants_gpus(const Options& options) {
   return contains(options.memory_types, MemoryType::gpu) ||
-         std::ranges::any_of(options.engines,
-                             [](const std::string& name) { return name.starts_with("cuda"); });
+         std::ranges::any_of(options.engines, [](const std::string& name) {
+           const EngineKind* engine = engine_named(name);
+           return engine != nullptr && engine->uses_gpu();
+         });
 }
 
 void require_gpus(const Options& options, const Cluster& cluster) {
@@ -44,7 +46,7 @@ void require_gpus(const Options& options, const Cluster& cluster) {
         name_of(options.metric));
   for (const Host& host : cluster.hosts) {
     if (!host.machine.gpus.empty()) continue;
-    const auto obstacle = host.engine_obstacles.find("cuda");
+    const auto obstacle = host.engine_obstacles.find(EngineId::cuda);
     refuse("no GPU can be used on {}: {}.\nDrop --memory-type gpu and the cuda engines to measure the CPUs.",
            first_filled({host.machine.file, host.machine.host}),
            obstacle == host.engine_obstacles.end() ? "a topology file does not describe them"
@@ -116,7 +118,7 @@ void place_on_gpus(const Cluster& cluster, const Options& options, const EngineC
 }
 
 std::uint64_t default_gpu_blocks(const Cluster& cluster, const Placement& placement) {
-  std::uint64_t blocks = placement.engine->runs_kernels() ? most_blocks : 1;
+  std::uint64_t blocks = placement.engine->runs_kernels ? most_blocks : 1;
   for (const Flow& flow : placement.flows)
     blocks = std::min(blocks, gpu_of_pe(cluster, placement, flow.pe).multiprocessors);
   return blocks;

@@ -37,9 +37,9 @@ Grid::Grid(const Options& options, const Cluster& cluster, std::span<const Kerne
   std::size_t most_kernels = 1;
   for (const auto& placement : placements) {
     const EngineKind& engine = *placement->engine;
-    if (!engine.runs_kernels() || kernels_.contains(engine.access)) continue;
-    kernels_[engine.access] = resolve_kernels(options, cluster, engine.uses_gpu() ? gpu_kernels() : kernels);
-    most_kernels = std::max(most_kernels, kernels_[engine.access].size());
+    if (!engine.runs_kernels || kernels_.contains(engine.id)) continue;
+    kernels_[engine.id] = resolve_kernels(options, cluster, engine.uses_gpu() ? gpu_kernels() : kernels);
+    most_kernels = std::max(most_kernels, kernels_[engine.id].size());
   }
   batches_ = options.metric != Metric::bandwidth || options.batches.empty() ? std::vector<std::uint64_t>{0}
                                                                             : options.batches;
@@ -57,7 +57,7 @@ Grid::Grid(const Options& options, const Cluster& cluster, std::span<const Kerne
 
 std::vector<Grid::Method> Grid::methods(const EngineKind& engine, const Variant& outer) const {
   const std::vector<const Kernel*> kernels =
-      engine.runs_kernels() ? kernels_.at(engine.access) : std::vector<const Kernel*>{nullptr};
+      engine.runs_kernels ? kernels_.at(engine.id) : std::vector<const Kernel*>{nullptr};
   std::vector<Method> methods;
   for (const CacheMode cache : options_.caches) {
     for (const Kernel* kernel : kernels) {

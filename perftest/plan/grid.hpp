@@ -45,7 +45,7 @@ class Grid {
   std::vector<std::uint64_t> blocks_;
   std::vector<std::uint64_t> ub_kib_;
   std::vector<std::uint64_t> sizes_;
-  std::map<Access, std::vector<const Kernel*>> kernels_;
+  std::map<EngineId, std::vector<const Kernel*>> kernels_;
   std::vector<std::uint64_t> batches_;
 };
 

@@ -56,10 +56,10 @@ struct Plan {
   // A topology file does not say which kernels its machine can run.
   [[nodiscard]] bool knows_its_cpu() const { return cluster.hosts.front().machine.file.empty(); }
 
-  [[nodiscard]] bool uses(Access access) const {
+  // Whether that holds for the engine of any point.
+  [[nodiscard]] bool uses(bool (EngineKind::*holds)() const) const {
     return std::ranges::any_of(series, [&](const Series& one) {
-      return std::ranges::any_of(one.points,
-                                 [&](const auto& point) { return point->engine().access == access; });
+      return std::ranges::any_of(one.points, [&](const auto& point) { return (point->engine().*holds)(); });
     });
   }
 

@@ -72,7 +72,7 @@ std::vector<Point> secondaries_of(const Point& point) {
     for (std::size_t solo = 0; point.scheme->flows.size() > 1 && solo < point.scheme->solos.size(); ++solo)
       add(Secondary::alone).solo = solo;
     if (passes_on(point.placement->flows.back())) add(Secondary::direct);
-  } else if (point.also_singly && (point.runs_kernels() || !point.engine().uses_gpu())) {
+  } else if (point.also_singly && point.engine().has_batches) {
     add(Secondary::single).batch = 1;
   }
   if (is_strided(point.test->operation)) add(Secondary::packed);

@@ -109,12 +109,10 @@ struct Point {
     return kind != PointKind::distribution || distribution.strategy->uses_engine();
   }
   [[nodiscard]] bool runs_kernels() const {
-    return engine().runs_kernels() && uses_engine() && kind != PointKind::ladder && kind != PointKind::pairs;
+    return engine().runs_kernels && uses_engine() && kind != PointKind::ladder && kind != PointKind::pairs;
   }
   // Nothing stands between its cores and memory: no library, system call or helper.
-  [[nodiscard]] bool is_direct() const {
-    return is_reference() || (engine().access == Access::mapping && !engine().has_helpers);
-  }
+  [[nodiscard]] bool is_direct() const { return is_reference() || engine().id == EngineId::direct; }
   [[nodiscard]] bool depends_on(DependsOn axis) const;
   // `used` is null where no kernel of ours runs.
   [[nodiscard]] bool dirties_caches(const Kernel* used, Operation operation) const {

@@ -27,8 +27,12 @@ bool holds(const PeLocation& location, Arena arena) {
 
 // Absent where they want one arena on two nodes, or other kinds of memory.
 std::optional<Placement> merged(const Placement& one, const Placement& other) {
-  if (one.engine->access != other.engine->access || one.bound != other.bound || one.pages != other.pages ||
-      one.real_bytes != other.real_bytes)
+  // A device and a GPU pin what they reach.
+  const auto kind_of = [](const EngineKind& engine) {
+    return std::tuple(engine.access, engine.uses_device(), engine.uses_gpu());
+  };
+  if (kind_of(*one.engine) != kind_of(*other.engine) || one.bound != other.bound ||
+      one.pages != other.pages || one.real_bytes != other.real_bytes)
     return std::nullopt;
   for (std::size_t pe = 0; pe < one.locations.size(); ++pe) {
     if (one.locations[pe].gpu != other.locations[pe].gpu) return std::nullopt;

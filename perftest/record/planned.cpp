@@ -45,7 +45,7 @@ Record start_record(std::string kind, Launch launch, const Plan& plan) {
   if (const auto& found = cluster.one_sided)
     head[key::one_sided] = {{key::component, text_or_null(found->component)},
                             {key::transport, text_or_null(found->transport)}};
-  if (plan.uses(Access::symmetric_heap) && fs::exists(built_with_shmem))
+  if (plan.uses(&EngineKind::uses_shmem) && fs::exists(built_with_shmem))
     head[key::shmem_library] = {{key::path, built_with_shmem}, {key::hash, hash_of_file(built_with_shmem)}};
   if (cluster.hosts.size() > 1) {
     for (const Host& host : cluster.hosts) head[key::hosts].push_back(host_json(host));

@@ -114,7 +114,7 @@ TEST(OffloadPayoff, NamesTheSizeFromWhichItAlwaysPays) {
       scripted_record(plan_of({.blocks = {1}, .exponents = {3, 6, 9, 12}, .engines = {"direct", "queue"}}),
                       [](const SampleRequest& request, auto&&...) {
                         const auto bytes = static_cast<double>(request.point->size_bytes);
-                        return request.point->engine().has_helpers ? bytes / 200 : bytes == 8 ? 0.008 : 10;
+                        return request.point->engine().has_helpers() ? bytes / 200 : bytes == 8 ? 0.008 : 10;
                       });
   for (RecordedPoint& point : record.points) {
     if (point.text(key::engine) == "queue") point.fields["submitter_free_share"] = 0.9;

@@ -62,10 +62,9 @@ Placement place_all(const Cluster& cluster, const PlacementOptions& options,
   return placement;
 }
 
-EngineChoice engine_of(const Strategy& strategy, const Cluster& cluster, bool wants_all) {
-  if (strategy.carrier == Carrier::queue)
-    return {&cluster.engine_named(strategy.name), !strategy.in_all && !wants_all};
-  return {&cluster.engine_named(strategy.uses_engine() && cluster.hosts.size() > 1 ? "mpi" : "direct"),
+EngineChoice engine_for(const Strategy& strategy, const Cluster& cluster, bool wants_all) {
+  if (strategy.engine) return {&engine_of(*strategy.engine), !strategy.in_all && !wants_all};
+  return {&engine_of(strategy.uses_engine() && cluster.hosts.size() > 1 ? EngineId::mpi : EngineId::direct),
           false};
 }
 
@@ -168,7 +167,7 @@ class Planner {
                                      : Link{flow.pe, flow.peer, Arena::source});
     }
     placement->range_bytes[Arena::source] = round_up(size_bytes_, placement->line_bytes);
-    place_engine(cluster, options_, engine_of(strategy, cluster, asked_.wants_all), *placement);
+    place_engine(cluster, options_, engine_for(strategy, cluster, asked_.wants_all), *placement);
     const std::vector<int> nodes = choose_memory_nodes(cluster, options_.placement, type, *placement);
     for (int pe = 0; pe < placed.pes(); ++pe) {
       PeLocation& location = placement->locations[pe];
@@ -227,7 +226,7 @@ Plan plan_distribute(Options options, DistributeOptions asked, Cluster cluster,
   if (asked.wants_all) plan.all_of.emplace_back(key::engine);
   for (const Strategy& strategy : all_strategies) {
     const bool is_usual = strategy.in_all || asked.is_lx2_experiment ||
-                          is_in_all(plan.cluster.engine_named(strategy.name), plan.cluster);
+                          is_in_all(engine_of(strategy.engine.value()), plan.cluster);
     if (asked.wants_all && is_usual) append_once(asked.strategies, &strategy);
   }
   plan.series.push_back({.name = "distribute"});

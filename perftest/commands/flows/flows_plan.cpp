@@ -18,7 +18,7 @@ double span_for(const Cluster& cluster, const Placement& placement) {
   const bool share_cpus = std::any_of(placement.locations.begin(), placement.locations.end(),
                                       [](const PeLocation& location) { return location.shares_cpus; });
   if (share_cpus || cluster.hosts.size() > 1) return 0.02;
-  return placement.engine->runs_kernels() && !placement.engine->has_helpers ? 0.002 : 0.008;
+  return placement.engine->runs_kernels && !placement.engine->has_rings() ? 0.002 : 0.008;
 }
 
 // The one that asks the most of a kernel and of an engine.
@@ -55,7 +55,7 @@ class FlowsPlanner {
   void draft_listed() {
     for (const EngineChoice& engine : engines_) {
       const std::uint64_t helpers =
-          engine.kind->has_helpers ? std::max<std::uint64_t>(options_.queue.helpers, 1) : 0;
+          engine.kind->has_helpers() ? std::max<std::uint64_t>(options_.queue.helpers, 1) : 0;
       for (const std::uint64_t blocks :
            options_.blocks.empty() ? std::vector<std::uint64_t>{0} : options_.blocks) {
         Draft draft = place_listed_flows(cluster_, asked_.listed, asked_.same_lines, blocks, helpers);

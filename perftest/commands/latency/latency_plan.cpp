@@ -177,7 +177,7 @@ class LatencyPlanner {
       if (flow.source) placement->locations[flow.source->pe].nodes[Arena::source] = node;
       if (flow.destination) placement->locations[flow.destination->pe].nodes[Arena::destination] = node;
     }
-    place_engine(cluster, options_, {&cluster.engine_named("direct"), false}, *placement);
+    place_engine(cluster, options_, {&engine_of(EngineId::direct), false}, *placement);
     // With a single memory node nothing is asked of the kernel.
     settle_binding(cluster, machine_.memory_nodes().size() > 1 ? "latency" : "", *placement);
     label_memory(cluster, *placement);

@@ -28,13 +28,12 @@ Json catalogue(std::span<const Kernel> kernels) {
   }
   for (const Kernel& kernel : gpu_kernels())
     json[key::gpu_kernels].push_back(entry(kernel.name, kernel.summary));
-  for (const EngineKind& engine : all_engines()) {
-    json[key::engines].push_back(
-        entry(engine.name, engine.summary, engine.obstacle == nullptr ? "" : engine.obstacle()));
+  for (const EngineKind& engine : all_engines) {
+    json[key::engines].push_back(entry(engine.name, engine.summary, obstacle_to(engine)));
   }
   for (const Strategy& strategy : all_strategies)
-    json[key::strategies].push_back(
-        entry(strategy.name, strategy.summary, strategy.name == "sdma" ? sdma_obstacle() : ""));
+    json[key::strategies].push_back(entry(strategy.name, strategy.summary,
+                                          strategy.engine ? obstacle_to(engine_of(*strategy.engine)) : ""));
   for (const FlowPattern& pattern : all_patterns())
     json[key::patterns].push_back(entry(pattern.name, pattern.summary));
   return json;

@@ -77,7 +77,7 @@ Section sheet_section(const Machine& machine, const std::string& title, const Sh
 }
 
 Header matrix_header(const Plan& plan, bool /*verbose*/) {
-  if (plan.uses(Access::gpu)) return {transfer_facts(plan), {}};
+  if (plan.uses(&EngineKind::uses_gpu)) return {transfer_facts(plan), {}};
   const Machine& machine = plan.cluster.hosts.front().machine;
   std::map<int, std::vector<int>> cpus_by_node;
   std::map<int, std::set<int>> near_nodes;

@@ -184,7 +184,7 @@ Plan plan_sweep(Options options, Cluster cluster, std::span<const Kernel> kernel
     for (const MemoryType type : options.memory_types) {
       const std::vector<EngineChoice> engines =
           test->operation == Operation::send && options.engines.empty() && type != MemoryType::gpu
-              ? std::vector<EngineChoice>{{&plan.cluster.engine_named("mpi"), true}}
+              ? std::vector<EngineChoice>{{&engine_of(EngineId::mpi), true}}
               : choose_engines(options, plan.cluster, type);
       for (const EngineChoice& engine : engines) {
         for (const auto& datatypes : datatypes_by_source(options, *test)) {

@@ -11,7 +11,7 @@ template <class Visit>
 void for_each_slice(PeThreads& threads, std::size_t core, std::uint64_t number, Visit visit) {
   // A relay's slices must match between PEs. The queue's go to the cores that its helpers have left.
   const std::uint64_t blocks =
-      threads.point().engine().has_helpers ? threads.cores() : threads.point().blocks;
+      threads.point().engine().has_helpers() ? threads.cores() : threads.point().blocks;
   // Slices are cut from a full tile, so that a block keeps its part of a buffer in the short last one too.
   const ByteRange tile = threads.tile(number);
   for (std::uint64_t block = core; block < blocks; block += threads.cores()) {
