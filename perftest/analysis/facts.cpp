@@ -3,27 +3,22 @@
 #include <fmt/format.h>
 
 #include "perftest/record/keys.hpp"
+#include "utils/finding.hpp"
 #include "utils/text.hpp"
 
 namespace xferbench {
 namespace {
 
-constexpr std::string_view warning_lead = "warning of ";
-
 void add_warnings(const Json& record, const Json& machine, HostFacts& facts) {
-  const bool has_many_hosts = member(record, key::hosts).size() > 1;
-  const std::string own_end = fmt::format(" (on {})", text_at(machine, key::host));
-  for (const Json& warning : member(record, key::warnings)) {
-    const std::string text = text_of(warning);
-    const std::size_t colon = text.find(':');
-    if (!has_many_hosts || text.ends_with(own_end))
-      facts[fmt::format("{}{}", warning_lead, text.substr(0, colon))] = {
-          std::string(trim(text.substr(colon + 1))), true};
+  const auto add = [&](const Json& one) {
+    facts["warning of " + text_at(one, key::check)] = {text_at(one, key::message), true};
+  };
+  const bool has_one_host = member(record, key::hosts).size() <= 1;
+  for (const Json& warning : member(record, key::host_warnings)) {
+    if (has_one_host || member(warning, key::host) == member(machine, key::host)) add(warning);
   }
   for (const Json& finding : member(record, key::doctor)) {
-    if (const Json& severity = member(finding, key::severity); severity == "warning" || severity == "error")
-      facts[fmt::format("{}{}", warning_lead, text_at(finding, key::check))] = {
-          text_at(finding, key::message), true};
+    if (value_named<Severity>(text_at(finding, key::severity)) >= Severity::warning) add(finding);
   }
 }
 

@@ -26,6 +26,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, host, cpu_model, architecture, os, f
                                    huge_page_bytes, line_bytes, cpus, caches, nodes, gpus, memory_limits,
                                    placement_denied)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timer, source, hz, step_ticks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Warning, mark, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Host, machine, timer, kernels, engine_obstacles, shared_window_bytes,
                                    rdma_port, warnings)
 
@@ -78,7 +79,8 @@ Cluster census_of_job(const Group& world, const Topology& topology, std::span<co
     if (neighbours.rank() != 0) return;
     Host host = describe_host(topology, cpus, kernels, wants_gpus);
     host.timer = calibrate_timer();
-    for (const Finding& finding : host_warnings()) host.warnings.push_back(warning_text(finding));
+    for (const Finding& finding : host_warnings())
+      host.warnings.push_back({finding.keyword, warning_text(finding)});
     snapshot = nlohmann::json(host).dump();
   });
   const std::vector<std::string> snapshots = world.all_gather_text(snapshot);
@@ -105,10 +107,10 @@ void warn_of_idle_fabric(Cluster& cluster) {
   if (!cluster.one_sided || cluster.one_sided->transport != tcp_transport) return;
   for (Host& host : cluster.hosts) {
     if (host.rdma_port.empty()) continue;
-    host.warnings.push_back(
-        fmt::format("transport: MPI moves the data over TCP, though the RDMA port {} is active; with Open "
-                    "MPI, try --mpi-args '--mca pml ucx --mca osc ucx', or load the site's MPI",
-                    host.rdma_port));
+    host.warnings.push_back(warning(
+        "transport", fmt::format("MPI moves the data over TCP, though the RDMA port {} is active; with Open "
+                                 "MPI, try --mpi-args '--mca pml ucx --mca osc ucx', or load the site's MPI",
+                                 host.rdma_port)));
   }
 }
 

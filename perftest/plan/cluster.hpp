@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "perftest/plan/engine_kind.hpp"
+#include "perftest/plan/warning.hpp"
 #include "utils/machine/machine.hpp"
 #include "utils/machine/timer.hpp"
 
@@ -20,7 +21,7 @@ struct Host {
   std::map<EngineId, std::string> engine_obstacles;  // why it cannot run an engine
   std::uint64_t shared_window_bytes = UINT64_MAX;    // for MPI windows that its PEs share
   std::string rdma_port;                             // one that is active
-  std::vector<std::string> warnings;                 // of doctor's cheap checks
+  std::vector<Warning> warnings;                     // of doctor's cheap checks
 };
 
 inline constexpr std::string_view tcp_transport = "TCP";
@@ -45,8 +46,8 @@ struct Cluster {
   [[nodiscard]] std::vector<std::string> warnings() const {
     std::vector<std::string> all;
     for (const Host& host : hosts) {
-      for (const std::string& warning : host.warnings)
-        all.push_back(hosts.size() > 1 ? warning + " (on " + host.machine.host + ")" : warning);
+      for (const Warning& one : host.warnings)
+        all.push_back(hosts.size() > 1 ? one.text + " (on " + host.machine.host + ")" : one.text);
     }
     return all;
   }

@@ -29,6 +29,7 @@ struct Warning {
   std::string mark;
   std::string text;  // "mark: explanation"
 
+  [[nodiscard]] std::string explanation() const { return text.substr(mark.size() + 2); }
   auto operator<=>(const Warning&) const = default;
 };
 

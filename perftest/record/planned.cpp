@@ -28,6 +28,16 @@ Json host_json(const Host& host) {
   return json;
 }
 
+Json host_warnings_json(const Cluster& cluster) {
+  Json all = Json::array();
+  for (const Host& host : cluster.hosts) {
+    for (const Warning& one : host.warnings)
+      all.push_back(
+          {{key::host, host.machine.host}, {key::check, one.mark}, {key::message, one.explanation()}});
+  }
+  return all;
+}
+
 // The version stays the same from commit to commit.
 std::string build_id() {
   return fmt::format("{:016x}", std::hash<std::string>{}(read_system_bytes("/proc/self/exe").value_or("")));
@@ -40,6 +50,7 @@ Record start_record(std::string kind, Launch launch, const Plan& plan) {
   Json head{{key::page_bytes, small_page_bytes()},
             {key::all_of, plan.all_of},
             {key::warnings, cluster.warnings()},
+            {key::host_warnings, host_warnings_json(cluster)},
             {key::machine, host_json(cluster.host_of(plan.profiled_pe))}};
   if (cluster.is_modelled) head[key::modelled] = true;
   if (const auto& found = cluster.one_sided)

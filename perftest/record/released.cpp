@@ -151,6 +151,26 @@ void add_launches(Json& record) {
   if (!launches.empty()) record[key::launches] = std::move(launches);
 }
 
+// A host's warning was only a text: "check: message", and then " (on HOST)" if there were several hosts.
+void add_host_warnings(Json& record) {
+  Json all = Json::array();
+  constexpr std::string_view host_lead = " (on ";
+  for (std::string text : texts_of(member(record, key::warnings))) {
+    std::string host = text_at(member(record, key::machine), key::host);
+    if (const std::size_t at = text.rfind(host_lead);
+        member(record, key::hosts).size() > 1 && at != std::string::npos && text.ends_with(')')) {
+      text.pop_back();
+      host = text.substr(at + host_lead.size());
+      text.resize(at);
+    }
+    const std::size_t colon = text.find(':');
+    all.push_back({{key::host, host},
+                   {key::check, text.substr(0, colon)},
+                   {key::message, std::string(trim(text.substr(colon + 1)))}});
+  }
+  record[key::host_warnings] = std::move(all);
+}
+
 }  // namespace
 
 fs::path released_launch_folder(const fs::path& file, const Json& point) {
@@ -170,6 +190,7 @@ void upgrade_released(Json& record, const fs::path& file) {
     add_role(record, file);
   if (!record.contains(key::fields)) add_fields(record, file);
   if (!record.contains(key::all_of)) add_all_of(record);
+  if (!record.contains(key::host_warnings)) add_host_warnings(record);
   add_launches(record);
   for (Json& point : record[key::points]) add_rounds(point);
 }

@@ -223,7 +223,10 @@ def test_this_host_with_another_launcher_and_no_binding(tmp_path):
 
 def test_the_cheap_checks_go_into_a_record():
     run(DENY_SYSCALL, "mbind", XFERBENCH, "-e", 3, *QUICK)
-    assert any(warning.startswith("binding:") for warning in read_json("output/put_float_0.json")["warnings"])
+    record = read_json("output/put_float_0.json")
+    assert any(warning.startswith("binding:") for warning in record["warnings"])
+    assert [f"{one['check']}: {one['message']}" for one in record["host_warnings"]] == record["warnings"]
+    assert {one["host"] for one in record["host_warnings"]} == {record["machine"]["host"]}
 
 
 def test_ratings_in_access1_system_nodes_and_arm_counters_are_understood():

@@ -55,6 +55,29 @@ def test_hosts_that_are_slow_at_some_sizes_of_a_hot_sweep(where, is_slow):
     assert verdicts(1) == dict.fromkeys("abcd", ("slow", where))
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"warnings": ["governor: it is powersave (on slow)", "load: it is busy (on other)"]},
+        {
+            "warnings": ["in other words"],
+            "host_warnings": [
+                {"host": "slow", "check": "governor", "message": "it is powersave"},
+                {"host": "other", "check": "load", "message": "it is busy"},
+            ],
+        },
+    ],
+    ids=["released", "present"],
+)
+def test_a_warning_belongs_to_its_own_host(keys):
+    save_fleet()
+    file = save_host("slow", lambda one: 0.6, **keys)
+    made = read_json(file)
+    write(file, {**made, "hosts": [made["machine"], {**made["machine"], "host": "other"}]})
+    slowest = document("fleet", "fleet", status=1)["hosts"][0]
+    assert slowest["differences"] == ["warning of governor: it is powersave"]
+
+
 def test_worst_first_with_what_sets_each_apart():
     save_fleet()
     save_host("quick", lambda one: 1.3)
