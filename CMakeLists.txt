@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(xferbench VERSION 0.2.0 DESCRIPTION "Transfer bandwidth on NUMA and HBM machines" LANGUAGES CXX)
+project(xferbench VERSION 0.3.0 DESCRIPTION "Transfer bandwidth on NUMA and HBM machines" LANGUAGES CXX)
 
 option(XFERBENCH_TESTS "Build the tests" OFF)
 option(XFERBENCH_UNITY "Compile many files as one unit, which parses the large headers once" ON)
@@ -85,7 +85,6 @@ endif()
 if(NOT XFERBENCH_NVCC OR nvcc_failure)
   set(XFERBENCH_CUDA_INCLUDE_DIR "")
 endif()
-set(XFERBENCH_PTX ${PROJECT_BINARY_DIR}/kernels.ptx)
 
 add_subdirectory(kernels)
 add_subdirectory(perftest)

@@ -15,15 +15,21 @@ endif()
 target_compile_options(xferbench_kernels PRIVATE -O2 -falign-loops=64)
 target_include_directories(xferbench_kernels INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/..)
 
-# PTX for the oldest GPU that this nvcc knows, from Volta on. The driver compiles it for the GPU at hand.
+# PTX for the oldest GPU that this nvcc knows, from Volta on, and for sm_80, which loads into shared memory
+# asynchronously. The driver compiles it for the GPU at hand.
 if(XFERBENCH_CUDA_INCLUDE_DIR)
   execute_process(COMMAND ${XFERBENCH_NVCC} --list-gpu-arch OUTPUT_VARIABLE architectures)
-  string(REGEX MATCH "compute_[7-9][0-9]" oldest "${architectures}")
+  string(REGEX MATCH "compute_[7-9][0-9]" oldest_architecture "${architectures}")
+  set(sm_80_architecture compute_80)
   file(GLOB gpu_sources gpu/*)
-  add_custom_command(OUTPUT ${XFERBENCH_PTX} DEPENDS ${gpu_sources}
-    COMMAND ${XFERBENCH_NVCC} --ptx -std=c++17 -arch=${oldest} -I${CMAKE_CURRENT_SOURCE_DIR}/.. -o ${XFERBENCH_PTX}
-      ${CMAKE_CURRENT_SOURCE_DIR}/gpu/module.cu)
-  target_sources(xferbench_kernels PRIVATE gpu/embedded.cpp ${XFERBENCH_PTX})
+  foreach(name oldest sm_80)
+    set(ptx ${PROJECT_BINARY_DIR}/${name}.ptx)
+    add_custom_command(OUTPUT ${ptx} DEPENDS ${gpu_sources}
+      COMMAND ${XFERBENCH_NVCC} --ptx -std=c++17 -arch=${${name}_architecture} -I${CMAKE_CURRENT_SOURCE_DIR}/.. -o ${ptx}
+        ${CMAKE_CURRENT_SOURCE_DIR}/gpu/module.cu)
+    list(APPEND ptx_files ${ptx})
+  endforeach()
+  target_sources(xferbench_kernels PRIVATE gpu/embedded.cpp ${ptx_files})
   set_source_files_properties(gpu/embedded.cpp PROPERTIES
-    OBJECT_DEPENDS ${XFERBENCH_PTX} COMPILE_DEFINITIONS XFERBENCH_PTX="${XFERBENCH_PTX}")
+    OBJECT_DEPENDS "${ptx_files}" COMPILE_DEFINITIONS XFERBENCH_PTX_FOLDER="${PROJECT_BINARY_DIR}")
 endif()

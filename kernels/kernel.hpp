@@ -128,6 +128,9 @@ inline constexpr std::size_t smallest_interleaved_bytes = 4096;
 // What a kernel's speed depends on, beyond the size. `auto` chooses among those that depend on nothing.
 enum class DependsOn { nothing, datatype, ub_size };
 
+// The loops of gpu/transfers.cu.
+enum class OnGpu : std::uint8_t { no, wide, wide_nt, staged };
+
 struct Kernel {
   std::string_view name;
   std::string_view summary;
@@ -136,19 +139,20 @@ struct Kernel {
   std::size_t smallest_bytes = 1;  // below this it gains nothing on a simpler kernel, and `auto` skips it
   DependsOn depends_on = DependsOn::nothing;
   bool bypasses_caches = false;  // for certain, with whole lines; on Arm that is only a hint
-  bool is_for_gpu = false;       // and so has no loops here
+  OnGpu on_gpu = OnGpu::no;      // a GPU's has no loops here
   // Of a user's kernel.
   std::string_view library_path = {};
   std::string_view library_hash = {};
 
   [[nodiscard]] bool available() const { return loops.copy != nullptr; }
+  [[nodiscard]] bool is_for_gpu() const { return on_gpu != OnGpu::no; }
   [[nodiscard]] bool is_users() const { return loops.routine != nullptr; }
 };
 
 // Every kernel, with those that this CPU lacks marked as unavailable.
 std::span<const Kernel> builtin_kernels();
 
-// Those of gpu/transfers.cu, where each has an entry such as `copy_NAME`.
+// The first has every operation.
 std::span<const Kernel> gpu_kernels();
 
 // One call of the routine for each transfer.

@@ -124,13 +124,13 @@ std::span<const Kernel> builtin_kernels() {
 std::span<const Kernel> gpu_kernels() {
   static const std::vector<Kernel> table{
       {.name = "wide",
-       .summary = "16-byte loads and stores through L2, eight in flight in each thread",
-       .is_for_gpu = true},
-      {.name = "wide_nt", .summary = "the same, with stores that L2 evicts first", .is_for_gpu = true},
+       .summary = "16-byte loads and stores through L2, four in flight in each thread",
+       .on_gpu = OnGpu::wide},
+      {.name = "wide_nt", .summary = "the same, with stores that L2 evicts first", .on_gpu = OnGpu::wide_nt},
       {.name = "staged",
        .summary = "through --ub-size of shared memory",
        .depends_on = DependsOn::ub_size,
-       .is_for_gpu = true}};
+       .on_gpu = OnGpu::staged}};
   return table;
 }
 

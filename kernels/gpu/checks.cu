@@ -1,4 +1,4 @@
-// The kernels that fill and check. They share no loop with the timed ones, and go word by word.
+// The kernels that fill and check. They share no loop with the timed one, and go word by word.
 
 #include "kernels/gpu/job.hpp"
 
@@ -14,66 +14,75 @@ __device__ void for_each_item(std::uint64_t items, Visit visit) {
 }
 
 // At any alignment, and also from just before the start.
-__device__ std::uint64_t source_word_at(const GpuJob& job, std::uint64_t offset) {
+__device__ std::uint64_t source_word_at(const GpuCheck& check, std::uint64_t offset) {
   const std::uint64_t word =
-      job.first_word + static_cast<std::uint64_t>(static_cast<std::int64_t>(offset) >> 3) * job.word_step;
+      check.first_word + static_cast<std::uint64_t>(static_cast<std::int64_t>(offset) >> 3) * check.word_step;
   const unsigned shift = offset % 8 * 8;
-  return (shift == 0 ? word : word >> shift | (word + job.word_step) << (64 - shift)) | job.word_bits;
+  return (shift == 0 ? word : word >> shift | (word + check.word_step) << (64 - shift)) | check.word_bits;
 }
 
 // Of the word at `at` in a slot, the bytes that belong to a transfer which starts at `lead`.
-__device__ std::uint64_t moved_bytes_of(const GpuJob& job, std::uint64_t at, std::uint64_t lead) {
+__device__ std::uint64_t moved_bytes_of(const GpuSlots& slots, std::uint64_t at, std::uint64_t lead) {
   const auto bytes_before = [&](std::uint64_t end) -> std::uint64_t {
     return end <= at ? 0 : end - at >= 8 ? ~0ULL : (1ULL << (end - at) * 8) - 1;
   };
-  return bytes_before(lead + job.size_bytes) & ~bytes_before(lead);
+  return bytes_before(lead + slots.size_bytes) & ~bytes_before(lead);
+}
+
+// How often a run has come by the slot that lies `turn` past its first.
+__device__ std::uint64_t visits_of(const GpuCheck& check, std::uint64_t turn) {
+  const std::uint64_t lanes = check.times == nullptr ? 1 : check.thread_blocks;
+  const std::uint64_t made = check.times == nullptr ? check.transfers : check.times[turn % lanes].transfers;
+  const std::uint64_t lap = check.slots.count / lanes;
+  return (made + lap - 1 - turn / lanes) / lap;
 }
 
 }  // namespace
 
-extern "C" __global__ void fill_words(const GpuJob job) {
-  for_each_item(job.size_bytes / 8, [&](std::uint64_t word) {
-    reinterpret_cast<std::uint64_t*>(job.to)[word] = source_word_at(job, word * 8);
+extern "C" __global__ void fill_words(const GpuCheck check) {
+  for_each_item(check.checked_bytes / 8, [&](std::uint64_t word) {
+    reinterpret_cast<std::uint64_t*>(check.slots.to)[word] = source_word_at(check, word * 8);
   });
 }
 
-// `count` slots from the first must hold their transfers, and all else be blank. It leaves everything blank.
-extern "C" __global__ void check_and_blank_words(const GpuJob job) {
-  const std::uint64_t words = job.checked_bytes / 8;
-  for_each_item(job.blocks * words, [&](std::uint64_t item) {
-    const std::uint64_t past_first = item % words * 8;
-    const std::uint64_t offset =
-        item / words * job.region_bytes + job.first_slot * job.stride_bytes + past_first;
-    const std::uint64_t moved = past_first < job.count * job.stride_bytes
-                                    ? moved_bytes_of(job, past_first % job.stride_bytes, job.to_offset)
+// The run's slots must hold their transfers, and all else be blank. It leaves everything blank. The result
+// is the first wrong byte: its offset, what it was and what it should be, from the highest bits down.
+extern "C" __global__ void check_and_blank_words(const GpuCheck check) {
+  const GpuSlots& slots = check.slots;
+  for_each_item(check.checked_bytes / 8, [&](std::uint64_t item) {
+    const std::uint64_t past_first = item * 8;
+    const std::uint64_t offset = slots.first * slots.stride_bytes + past_first;
+    const std::uint64_t moved = past_first < check.transfers * slots.stride_bytes
+                                    ? moved_bytes_of(slots, past_first % slots.stride_bytes, slots.to_offset)
                                     : 0;
     const std::uint64_t expected =
-        (source_word_at(job, offset + job.from_offset - job.to_offset) & moved) | (job.blank_word & ~moved);
-    std::uint64_t& word = *reinterpret_cast<std::uint64_t*>(job.to + offset);
+        (source_word_at(check, offset + slots.from_offset - slots.to_offset) & moved) |
+        (check.blank_word & ~moved);
+    std::uint64_t& word = *reinterpret_cast<std::uint64_t*>(slots.to + offset);
     const std::uint64_t found = word;
     for (unsigned byte = 0; found != expected && byte < 8; ++byte) {
       const std::uint64_t is = found >> byte * 8 & 0xff;
       const std::uint64_t wanted = expected >> byte * 8 & 0xff;
-      if (is != wanted) atomicMin(&job.results->mismatch, (offset + byte) << 16 | is << 8 | wanted);
+      if (is != wanted) atomicMin(check.result, (offset + byte) << 16 | is << 8 | wanted);
     }
-    if (found != job.blank_word) word = job.blank_word;
+    if (found != check.blank_word) word = check.blank_word;
   });
 }
 
-// Takes from the sum what a read must have added to it. It touches no source.
-extern "C" __global__ void subtract_source_words(const GpuJob job) {
-  const std::uint64_t words = job.stride_bytes / 8;
-  const std::uint64_t used_slots = job.count < job.slots ? job.count : job.slots;
-  std::uint64_t sum = 0;
-  for_each_item(job.blocks * used_slots * words, [&](std::uint64_t item) {
-    const std::uint64_t at = item % words * 8;
-    const std::uint64_t turn = item / words % used_slots;
-    const std::uint64_t slot_offset =
-        item / words / used_slots * job.region_bytes + (job.first_slot + turn) % job.slots * job.stride_bytes;
-    const std::uint64_t times_read = (job.count - turn + job.slots - 1) / job.slots;
-    sum += times_read * (source_word_at(job, slot_offset + at) & moved_bytes_of(job, at, job.from_offset));
-  });
-  atomicAdd(&job.results->sum, -sum);
+// The result is what the loads of a read must add up to. It touches no source.
+extern "C" __global__ void add_source_words(const GpuCheck check) {
+  const GpuSlots& slots = check.slots;
+  const std::uint64_t words = slots.stride_bytes / 8;
+  unsigned long long sum = 0;
+  for_each_item(
+      (check.transfers < slots.count ? check.transfers : slots.count) * words, [&](std::uint64_t item) {
+        const std::uint64_t at = item % words * 8;
+        const std::uint64_t turn = item / words;
+        sum += visits_of(check, turn) *
+               (source_word_at(check, (slots.first + turn) % slots.count * slots.stride_bytes + at) &
+                moved_bytes_of(slots, at, slots.from_offset));
+      });
+  atomicAdd(check.result, sum);
 }
 
 }  // namespace xferbench

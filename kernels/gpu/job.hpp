@@ -2,51 +2,99 @@
 
 #include <cstdint>
 
-// What the host and the GPU's kernels share. Every kernel takes one GpuJob.
+// What the host and the GPU's kernels share.
 namespace xferbench {
 
 inline constexpr unsigned most_gpu_threads = 512;  // of a thread block
-inline constexpr unsigned most_thread_blocks = 1024;
 
-// In device memory.
-struct GpuResults {
-  unsigned long long sum;  // of what was loaded, less what should have been
-  // The first wrong byte: its offset, what it was and what it should be, from the highest bits down.
-  unsigned long long mismatch;
-  unsigned long long has_timed_out;
-  struct {
-    std::uint64_t begin_ns;
-    std::uint64_t end_ns;
-  } spans[most_thread_blocks];  // NOLINT(modernize-avoid-c-arrays): std::array has no device functions
+// The words that each thread has in flight.
+inline constexpr unsigned copied_words = 4;
+inline constexpr unsigned read_words = 8;
+
+// A thread block's shared memory begins with its own notes, and the stage follows.
+inline constexpr unsigned notes_bytes = 128;
+
+// The slots of one flow. They are one region at each end, which all its thread blocks share.
+struct GpuSlots {
+  unsigned char* to = nullptr;
+  const unsigned char* from = nullptr;
+  std::uint64_t size_bytes = 0;
+  std::uint64_t stride_bytes = 0;
+  std::uint64_t count = 1;
+  std::uint64_t first = 0;      // of a run
+  std::uint64_t to_offset = 0;  // of a transfer in its slot
+  std::uint64_t from_offset = 0;
+};
+
+enum class GpuLoop : unsigned { copy, staged_copy, write, read };
+
+// One flow in one run.
+struct GpuJob {
+  GpuSlots slots;
+  GpuLoop loop = GpuLoop::copy;
+  unsigned first_thread_block = 0;
+  unsigned thread_blocks = 1;
+  // Otherwise thread block t of n has every nth slot to itself, from the run's slot t on.
+  bool draws_tickets = false;
+  bool is_non_temporal = false;
+  bool leaves_gpu = false;  // so only the system's fence waits for its stores
+
+  // A transfer is `head_bytes`, then aligned words, then a tail.
+  unsigned word_bytes = 1;
+  unsigned head_bytes = 0;
+  unsigned edge_bytes = 0;  // head and tail
+  std::uint64_t words = 0;
+
+  std::uint64_t transfers = 0;  // of all its thread blocks; with a span, more than can be reached
+  std::uint64_t span_ns = 0;
+  unsigned at_once = 1;     // the transfers of one step of a thread block
+  std::uint64_t batch = 0;  // so many of a thread block's are complete before the next starts; 0 for all
+  unsigned stage_bytes = 0;
+  unsigned fill = 0;  // what a write stores
+
+  // The kernel counts in these.
+  unsigned long long tickets = 0;
+  unsigned long long sum = 0;  // of what a read has loaded
+};
+
+// What one thread block, or one stream of copies, has done.
+struct GpuBlockTime {
+  std::uint64_t begin_ns = 0;
+  std::uint64_t end_ns = 0;
+  std::uint64_t transfers = 0;
+  // The same for its last step that ended within the span.
+  std::uint64_t in_span_ns = 0;
+  std::uint64_t in_span_transfers = 0;
+};
+
+// All the flows of one GPU are one launch, since only then are they sure to run at once.
+struct GpuLaunch {
+  GpuJob* jobs = nullptr;  // in the order of their thread blocks
+  GpuBlockTime* times = nullptr;
+};
+
+// Holds a stream until the host sets a byte.
+struct GpuHold {
+  const volatile unsigned char* released = nullptr;
+  volatile unsigned char* has_given_up = nullptr;
 };
 
 inline constexpr unsigned long long no_mismatch = ~0ULL;
 
-// Each block has a region of slots at both ends, as on the CPU. `to` and `from` are where the regions begin.
-struct GpuJob {
-  unsigned char* to = nullptr;
-  const unsigned char* from = nullptr;
-  GpuResults* results = nullptr;
-
-  std::uint64_t size_bytes = 0;
-  std::uint64_t stride_bytes = 0;
-  std::uint64_t slots = 1;
-  std::uint64_t region_bytes = 0;
-  std::uint64_t blocks = 1;
-  std::uint64_t to_offset = 0;  // of a transfer in its slot
-  std::uint64_t from_offset = 0;
-
-  std::uint64_t first_slot = 0;
-  std::uint64_t count = 0;  // transfers of each block
-  std::uint64_t batch = 0;  // so many are complete before the next starts; 0 for all
-  std::uint64_t stage_bytes = 0;
-  std::uint64_t checked_bytes = 0;  // of each region, from the first slot on
-
+// What the kernels that fill and check take.
+struct GpuCheck {
+  GpuSlots slots;
+  std::uint64_t transfers = 0;      // that a run has made
+  std::uint64_t checked_bytes = 0;  // from the first slot on
   // Word n of the source is (first_word + n * word_step) | word_bits.
   std::uint64_t first_word = 0;
   std::uint64_t word_step = 0;
   std::uint64_t word_bits = 0;
   std::uint64_t blank_word = 0;
+  // Of a run whose thread blocks had slots of their own.
+  const GpuBlockTime* times = nullptr;
+  unsigned thread_blocks = 0;
+  unsigned long long* result = nullptr;
 };
 
 }  // namespace xferbench

@@ -1,269 +1,181 @@
-// The timed kernels. The tests compile this file for the host too.
+// The timed kernel: which steps each thread block takes, and when it stops.
 
-#include "kernels/gpu/job.hpp"
+#include "kernels/gpu/steps.cu"
 
 namespace xferbench {
 namespace {
 
-using std::uint64_t;
-using Byte = unsigned char;
-
-#ifdef __CUDACC__
-// All multiprocessors share this clock, and its rate does not follow theirs.
-__device__ uint64_t device_ns() {
-  uint64_t now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now) : : "memory");
-  return now;
-}
-
-__device__ Byte* stage_of_thread_block() {
-  extern __shared__ uint4 stage[];
-  return reinterpret_cast<Byte*>(stage);
-}
-#endif
-
-constexpr unsigned loads_in_flight = 8;  // of each thread
-
-// The three ways to reach memory. This one passes L1 by, or a hot source would never leave the
-// multiprocessor.
-struct ThroughL2 {
-  template <class Word>
-  __device__ static Word load(const Byte* at) {
-    return __ldcg(reinterpret_cast<const Word*>(at));
-  }
-  template <class Word>
-  __device__ static void store(Byte* at, Word word) {
-    __stcg(reinterpret_cast<Word*>(at), word);
-  }
+// What thread 0 tells the others at a barrier. Two in turn, since it may write the next while they read this.
+struct Notes {
+  uint64_t next[2];
 };
+static_assert(sizeof(Notes) <= notes_bytes);
 
-struct NonTemporal {
-  template <class Word>
-  __device__ static Word load(const Byte* at) {
-    return ThroughL2::load<Word>(at);
-  }
-  template <class Word>
-  __device__ static void store(Byte* at, Word word) {
-    __stcs(reinterpret_cast<Word*>(at), word);
-  }
-};
+constexpr uint64_t stop = ~uint64_t{0};
 
-struct Shared {
-  template <class Word>
-  __device__ static Word load(const Byte* at) {
-    return *reinterpret_cast<const Word*>(at);
-  }
-  template <class Word>
-  __device__ static void store(Byte* at, Word word) {
-    *reinterpret_cast<Word*>(at) = word;
-  }
-};
+// One thread block's part in a flow.
+class Lane {
+ public:
+  __device__ Lane(const GpuJob& job, GpuBlockTime& time)
+      : job_(job), time_(time), index_(blockIdx.x - job.first_thread_block) {}
 
-// The three things to do with a word. Each takes it from one offset, and gives it to the same.
-template <class Source, class Destination>
-struct Copying {
-  Byte* to;
-  const Byte* from;
-  template <class Word>
-  __device__ Word take(uint64_t at) const {
-    return Source::template load<Word>(from + at);
-  }
-  template <class Word>
-  __device__ void give(uint64_t at, Word word) {
-    Destination::store(to + at, word);
-  }
-};
-
-template <class Destination>
-struct Writing {
-  Byte* to;
-  unsigned fill;
-  template <class Word>
-  __device__ Word take(uint64_t /*at*/) const {
-    if constexpr (sizeof(Word) == sizeof(uint4)) {
-      return make_uint4(fill, fill, fill, fill);
+  template <class Step>
+  __device__ void run(Step step, unsigned long long* tickets) {
+    // Divisions are slow, and come before the clock starts.
+    const uint64_t slot =
+        (job_.slots.first + uint64_t{index_} * (job_.draws_tickets ? job_.at_once : 1)) % job_.slots.count;
+    const uint64_t own = (job_.transfers + job_.thread_blocks - 1 - index_) / job_.thread_blocks;
+    const uint64_t lap = job_.slots.count / job_.thread_blocks;
+    const uint64_t left_in_lap = lap - slot / job_.thread_blocks;
+    if (threadIdx.x == 0) {
+      const uint64_t now = device_ns();
+      time_ = {now};
+      deadline_ = now + job_.span_ns;
+    }
+    __syncthreads();
+    if (Step::may_draw_tickets && job_.draws_tickets) {
+      draw_tickets(step, slot, tickets);
     } else {
-      return static_cast<Word>(fill);
+      take_own_slots(step, slot, own, lap, left_in_lap);
     }
+    if (!is_complete_) complete();
+    if (threadIdx.x != 0) return;
+    time_.end_ns = device_ns();
+    time_.transfers = made_;
   }
-  template <class Word>
-  __device__ void give(uint64_t at, Word word) {
-    Destination::store(to + at, word);
-  }
-};
 
-// Each byte counts at its place in an aligned 64-bit word.
-struct Reading {
-  const Byte* from;
-  uint64_t sum;
-  template <class Word>
-  __device__ Word take(uint64_t at) const {
-    return ThroughL2::load<Word>(from + at);
-  }
-  template <class Word>
-  __device__ void give(uint64_t at, Word word) {
-    if constexpr (sizeof(Word) == sizeof(uint4)) {
-      sum += (uint64_t{word.y} << 32 | word.x) + (uint64_t{word.w} << 32 | word.z);
-    } else {
-      sum += uint64_t{word} << (reinterpret_cast<uint64_t>(from + at) % 8 * 8);
-    }
-  }
-};
-
-// The threads that share one transfer.
-struct Team {
-  unsigned member;
-  unsigned size;
-};
-
-__device__ uint64_t smaller(uint64_t one, uint64_t other) {
-  return one < other ? one : other;
-}
-
-// Align, loop, tail. `lead` is how far the transfer starts past a multiple of 16 bytes.
-template <class Word, class Operation>
-__device__ void transfer(Operation& operation, uint64_t at, uint64_t bytes, uint64_t lead, Team team) {
-  const uint64_t head_end = at + smaller(bytes, (sizeof(Word) - lead % sizeof(Word)) % sizeof(Word));
-  const uint64_t words_end = head_end + (at + bytes - head_end) / sizeof(Word) * sizeof(Word);
-  const unsigned step = team.size * sizeof(Word);
-  for (uint64_t byte = at + team.member; byte < head_end; byte += team.size)
-    operation.give(byte, operation.template take<Byte>(byte));
-  for (uint64_t first = head_end + team.member * sizeof(Word); first < words_end;
-       first += loads_in_flight * step) {
-    Word held[loads_in_flight];
-    const auto left = static_cast<unsigned>(smaller(words_end - first, loads_in_flight * step));
-#pragma unroll
-    for (unsigned turn = 0; turn < loads_in_flight; ++turn) {
-      if (turn * step < left) held[turn] = operation.template take<Word>(first + turn * step);
-    }
-#pragma unroll
-    for (unsigned turn = 0; turn < loads_in_flight; ++turn) {
-      if (turn * step < left) operation.give(first + turn * step, held[turn]);
-    }
-  }
-  for (uint64_t byte = words_end + team.member; byte < at + bytes; byte += team.size)
-    operation.give(byte, operation.template take<Byte>(byte));
-}
-
-// Times `move(offset, team)` for every transfer. Teams of `fewest_threads` or more take transfers in turn, so
-// that small ones are in flight together.
-template <class Move>
-__device__ void time_transfers(const GpuJob& job, unsigned fewest_threads, Move move) {
-  if (threadIdx.x == 0) job.results->spans[blockIdx.x].begin_ns = device_ns();
-  __syncthreads();
-  // With several blocks, it moves on each time that it has gone round, so that no line comes round early.
-  const uint64_t stretch = job.blocks > gridDim.x && job.slots > 1 ? job.slots : job.count;
-  for (uint64_t made = 0; made < job.count; made += stretch) {
-    const uint64_t in_stretch = smaller(stretch, job.count - made);
-    const uint64_t batch = job.batch == 0 ? in_stretch : smaller(job.batch, in_stretch);
-    unsigned threads = fewest_threads;
-    while (threads < blockDim.x && blockDim.x / threads > batch) threads *= 2;
-    const unsigned teams = blockDim.x / threads;
-    const unsigned own_team = threadIdx.x / threads;
-    const Team team{threadIdx.x % threads, threads};
-    const auto further = [&](uint64_t slot, uint64_t step) {
-      return slot + step - (slot + step < job.slots ? 0 : job.slots);
-    };
-    const uint64_t team_step = teams % job.slots;
-    const uint64_t batch_step = batch % job.slots;
-    for (uint64_t block = blockIdx.x; block < job.blocks; block += gridDim.x) {
-      uint64_t first_slot = (job.first_slot + own_team) % job.slots;
-      for (uint64_t done = 0; done < in_stretch;
-           done += batch, first_slot = further(first_slot, batch_step)) {
-        const uint64_t count = smaller(batch, in_stretch - done);
-        for (uint64_t index = own_team, slot = first_slot; index < count;
-             index += teams, slot = further(slot, team_step))
-          move(block * job.region_bytes + slot * job.stride_bytes, team);
-        __threadfence_system();
-        __syncthreads();
+ private:
+  // All thread blocks draw from one counter, so they work in one moving window of the memory, and none waits
+  // for a slower one. The next ticket is drawn ahead, to hide its latency.
+  template <class Step>
+  __device__ void draw_tickets(Step& step, uint64_t slot, unsigned long long* tickets) {
+    for (uint64_t next = uint64_t{index_} * job_.at_once; next < job_.transfers;) {
+      const bool draws = threadIdx.x == 0 && !is_past_deadline();
+      const uint64_t drawn = draws ? atomicAdd(tickets, 1ULL) : 0;
+      const uint64_t end = smaller(next + job_.at_once, job_.transfers);
+      made_ += end - next;
+      // In two steps where the slots end within the ticket.
+#pragma unroll 1
+      while (next < end) {
+        const auto transfers = static_cast<unsigned>(smaller(end - next, job_.slots.count - slot));
+        step(slot * job_.slots.stride_bytes, transfers);
+        next += transfers;
+        slot = further(slot, transfers);
       }
+      next = from_thread_0(draws ? (job_.thread_blocks + drawn) * job_.at_once : stop);
+      if (next != stop) slot = further(slot, next - end);
     }
   }
-  if (threadIdx.x == 0) job.results->spans[blockIdx.x].end_ns = device_ns();
-}
 
-// Calls `run(Word{})` with the widest word that both ends can be aligned to.
+  // With a span it goes round at least once, so that the check knows which slots were written.
+  template <class Step>
+  __device__ void take_own_slots(Step& step, uint64_t slot, uint64_t own, uint64_t lap,
+                                 uint64_t left_in_lap) {
+    const uint64_t batch = job_.batch == 0 ? own : job_.batch;
+    for (uint64_t batch_end = batch; made_ < own;) {
+      const auto transfers =
+          static_cast<unsigned>(smaller(smaller(job_.at_once, left_in_lap), smaller(batch_end, own) - made_));
+      step(slot * job_.slots.stride_bytes, transfers);
+      made_ += transfers;
+      slot = further(slot, uint64_t{transfers} * job_.thread_blocks);
+      left_in_lap = transfers == left_in_lap ? lap : left_in_lap - transfers;
+      is_complete_ = made_ == batch_end;
+      if (is_complete_) {
+        complete();
+        batch_end += batch;
+      }
+      if (job_.span_ns == 0) continue;
+      __syncthreads();
+      if (from_thread_0(threadIdx.x == 0 && is_past_deadline() && made_ >= lap ? stop : 0) == stop) return;
+    }
+  }
+
+  // After the barrier, one thread's fence covers the stores of all.
+  __device__ void complete() const {
+    __syncthreads();
+    if (threadIdx.x == 0) job_.leaves_gpu ? __threadfence_system() : __threadfence();
+    __syncthreads();
+  }
+
+  // Also notes how far the thread block has come within the span.
+  __device__ bool is_past_deadline() {
+    if (job_.span_ns == 0) return false;
+    const uint64_t now = device_ns();
+    if (now > deadline_) return true;
+    time_.in_span_ns = now;
+    time_.in_span_transfers = made_;
+    return false;
+  }
+
+  __device__ uint64_t from_thread_0(uint64_t value) {
+    uint64_t& note = reinterpret_cast<Notes*>(shared_memory())->next[side_ ^= 1];
+    if (threadIdx.x == 0) note = value;
+    __syncthreads();
+    return note;
+  }
+
+  [[nodiscard]] __device__ uint64_t further(uint64_t slot, uint64_t by) const {
+    slot += by;
+#pragma unroll 1
+    while (slot >= job_.slots.count) slot -= job_.slots.count;
+    return slot;
+  }
+
+  const GpuJob& job_;
+  GpuBlockTime& time_;
+  unsigned index_;
+  unsigned side_ = 0;
+  uint64_t made_ = 0;
+  uint64_t deadline_ = 0;
+  bool is_complete_ = false;
+};
+
+// Calls `run(Word{})`.
 template <class Run>
-__device__ void with_widest_word(uint64_t size_bytes, uint64_t distance, Run run) {
-  if (distance % sizeof(uint4) == 0 && size_bytes >= sizeof(uint4)) return run(uint4{});
-  if (distance % sizeof(unsigned) == 0 && size_bytes >= sizeof(unsigned)) return run(0U);
+__device__ void with_word_of(const GpuJob& job, Run run) {
+  if (job.word_bytes == sizeof(uint4)) return run(uint4{});
+  if (job.word_bytes == sizeof(unsigned long long)) return run(0ULL);
+  if (job.word_bytes == sizeof(unsigned)) return run(0U);
   run(Byte{});
-}
-
-template <class Operation>
-__device__ void time_operation(const GpuJob& job, Operation& operation, uint64_t lead, uint64_t distance) {
-  with_widest_word(job.size_bytes, distance, [&](auto word) {
-    unsigned threads = 1;
-    while (threads < blockDim.x && threads * loads_in_flight * sizeof word < job.size_bytes) threads *= 2;
-    time_transfers(job, threads, [&](uint64_t at, Team team) {
-      transfer<decltype(word)>(operation, at, job.size_bytes, lead, team);
-    });
-  });
-}
-
-template <class Destination>
-__device__ void time_copy(const GpuJob& job) {
-  Copying<ThroughL2, Destination> copying{job.to + job.to_offset, job.from + job.from_offset};
-  time_operation(job, copying, job.to_offset, job.to_offset - job.from_offset);
-}
-
-template <class Destination>
-__device__ void time_write(const GpuJob& job) {
-  Writing<Destination> writing{job.to + job.to_offset, static_cast<unsigned>(job.first_word)};
-  time_operation(job, writing, job.to_offset, 0);
 }
 
 }  // namespace
 
-#define XFERBENCH_TIMED extern "C" __global__ void __launch_bounds__(most_gpu_threads, 1)
+extern "C" __global__ void __launch_bounds__(most_gpu_threads, 1) move_flows(const GpuLaunch launch) {
+  GpuJob* counted = launch.jobs;
+  while (blockIdx.x >= counted->first_thread_block + counted->thread_blocks) ++counted;
+  const GpuJob job = *counted;
+  Byte* const to = job.slots.to + job.slots.to_offset;
+  const Byte* const from = job.slots.from + job.slots.from_offset;
 
-XFERBENCH_TIMED copy_wide(const GpuJob job) {
-  time_copy<ThroughL2>(job);
+  const auto run = [&](auto step) { Lane(job, launch.times[blockIdx.x]).run(step, &counted->tickets); };
+  const auto run_wide = [&](auto operation) {
+    with_word_of(job, [&](auto word) { run(WideStep<decltype(word), decltype(operation)>(job, operation)); });
+    return operation;
+  };
+  switch (job.loop) {
+    case GpuLoop::copy:
+      run_wide(Copying{to, from, job.is_non_temporal});
+      break;
+    case GpuLoop::write:
+      run_wide(Writing{to, job.fill, job.is_non_temporal});
+      break;
+    case GpuLoop::read:
+      atomicAdd(&counted->sum, run_wide(Reading{from, 0}).sum);
+      break;
+    case GpuLoop::staged_copy:
+      Copying copying{to, from, false};
+      with_word_of(job, [&](auto word) { run(StagedStep<decltype(word)>(job, copying)); });
+  }
 }
 
-XFERBENCH_TIMED copy_wide_nt(const GpuJob job) {
-  time_copy<NonTemporal>(job);
-}
-
-XFERBENCH_TIMED write_wide(const GpuJob job) {
-  time_write<ThroughL2>(job);
-}
-
-XFERBENCH_TIMED write_wide_nt(const GpuJob job) {
-  time_write<NonTemporal>(job);
-}
-
-XFERBENCH_TIMED read_wide(const GpuJob job) {
-  Reading reading{job.from + job.from_offset, 0};
-  time_operation(job, reading, job.from_offset, 0);
-  atomicAdd(&job.results->sum, reading.sum);
-}
-
-// A piece lies in the stage as far past a multiple of 16 bytes as in the source.
-XFERBENCH_TIMED copy_staged(const GpuJob job) {
-  Byte* const stage = stage_of_thread_block() + job.from_offset % sizeof(uint4);
-  with_widest_word(job.size_bytes, job.to_offset - job.from_offset, [&](auto word) {
-    time_transfers(job, blockDim.x, [&](uint64_t at, Team team) {
-      for (uint64_t done = 0; done < job.size_bytes; done += job.stage_bytes) {
-        const uint64_t bytes = smaller(job.stage_bytes, job.size_bytes - done);
-        Copying<ThroughL2, Shared> in{stage, job.from + job.from_offset + at + done};
-        transfer<uint4>(in, 0, bytes, job.from_offset, team);
-        __syncthreads();
-        Copying<Shared, ThroughL2> out{job.to + job.to_offset + at + done, stage};
-        transfer<decltype(word)>(out, 0, bytes, job.to_offset, team);
-        __syncthreads();
-      }
-    });
-  });
-}
-
-// Holds its stream until the host sets the byte at `from`, so that queueing is not timed.
-extern "C" __global__ void hold_stream(const GpuJob job) {
+// So that queueing is not timed, and all GPUs start together.
+extern "C" __global__ void hold_stream(const GpuHold hold) {
   constexpr uint64_t patience_ns = 2'000'000'000;
   const uint64_t begin = device_ns();
-  while (*static_cast<const volatile Byte*>(job.from) == 0) {
+  while (*hold.released == 0) {
     if (device_ns() - begin < patience_ns) continue;
-    job.results->has_timed_out = 1;
+    *hold.has_given_up = 1;
     return;
   }
 }

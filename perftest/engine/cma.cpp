@@ -53,11 +53,11 @@ class CmaContext final : public CopyingContext<CmaContext> {
 
 std::unique_ptr<Engine> make_cma_engine(const EngineSetup& setup) {
   // A process may always reach itself, so only a peer shows whether ptrace rules are in the way.
-  for (const int pe : setup.shared().neighbours()) {
-    if (!setup.shared().shares_pid_namespace(pe))
+  for (const int pe : setup.heap.shared->neighbours()) {
+    if (!setup.heap.shared->shares_pid_namespace(pe))
       refuse_for(fmt::format("the cma engine cannot name PE {}, which is in another PID namespace", pe),
                  "Use --engine direct.");
-    const SharedArenas::Address peer = setup.shared().address(pe, Arena::signals);
+    const SharedArenas::Address peer = setup.heap.shared->address(pe, Arena::signals);
     std::byte probe{};
     if (const int code = read_call.move(peer.process, &probe, peer.start, 1)) {
       refuse_for(

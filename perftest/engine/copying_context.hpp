@@ -11,7 +11,7 @@ template <class Concrete>
 class CopyingContext : public TimedContext<Concrete> {
  public:
   explicit CopyingContext(const EngineSetup& setup)
-      : TimedContext<Concrete>(setup), arenas_(setup.shared()) {}
+      : TimedContext<Concrete>(setup), arenas_(*setup.heap.shared) {}
 
   void put_signal_nbi(const PeerTransfers& transfers, Signal signal) final {
     if (transfers.size_bytes > 0) static_cast<Concrete&>(*this).put_nbi(transfers);

@@ -4,9 +4,8 @@
 #include <vector>
 
 #include "perftest/engine/walk.hpp"
+#include "perftest/memory/heap.hpp"
 #include "perftest/memory/memory.hpp"
-#include "perftest/memory/shared_arenas.hpp"
-#include "perftest/memory/windows.hpp"
 #include "utils/error.hpp"
 #include "utils/machine/spin.hpp"
 #include "utils/machine/topology.hpp"
@@ -107,7 +106,7 @@ class alignas(unshared_bytes) Context {
 
 // What every engine is made from. Block b belongs to core b modulo `cores`.
 struct EngineSetup {
-  const Memory& memory;
+  const Heap& heap;
   const Topology& topology;
   const DataType& datatype;
   std::size_t cores = 1;
@@ -120,17 +119,13 @@ struct EngineSetup {
   CopyFunction packer = nullptr;  // set where strided transfers are to be packed, into the stage
   Atomic atomic;
   std::uint64_t first_user = 0;  // the number of this PE's block 0 among all that make atomics
-
-  // The kind of memory that the engine's row of the table asks for.
-  [[nodiscard]] const SharedArenas& shared() const { return dynamic_cast<const SharedArenas&>(memory); }
-  [[nodiscard]] const Windows& windows() const { return dynamic_cast<const Windows&>(memory); }
 };
 
 // A way of moving data between heaps: a context for each core, and whatever serves them. Helper threads spin
 // for as long as it lives.
 class Engine {
  public:
-  explicit Engine(const Memory& memory) : memory_(memory) {}
+  explicit Engine(const HostMemory& memory) : memory_(memory) {}
   virtual ~Engine() = default;
 
   Context& context(std::size_t core) { return *contexts_[core]; }
@@ -144,14 +139,14 @@ class Engine {
   }
 
  private:
-  const Memory& memory_;
+  const HostMemory& memory_;
   std::vector<std::unique_ptr<Context>> contexts_;
 };
 
 // An engine that is no more than its contexts.
 template <class Concrete>
 std::unique_ptr<Engine> engine_of_contexts(const EngineSetup& setup) {
-  auto engine = std::make_unique<Engine>(setup.memory);
+  auto engine = std::make_unique<Engine>(setup.heap.memory());
   for (std::size_t core = 0; core < setup.cores; ++core) engine->add(std::make_unique<Concrete>(setup));
   return engine;
 }

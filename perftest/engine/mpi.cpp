@@ -22,7 +22,7 @@ class MpiContext final : public TimedContext<MpiContext> {
  public:
   explicit MpiContext(const EngineSetup& setup)
       : TimedContext(setup),
-        windows_(setup.windows()),
+        windows_(*setup.heap.windows),
         type_(mpi_type_of(setup.datatype)),
         element_bytes_(setup.datatype.bytes),
         shape_(setup.shape),

@@ -15,7 +15,7 @@ struct Unattended {
 
 class QueueEngine final : public Engine {
  public:
-  explicit QueueEngine(const EngineSetup& setup) : Engine(setup.memory) {
+  explicit QueueEngine(const EngineSetup& setup) : Engine(setup.heap.memory()) {
     std::vector<QueuePair*> by_block;
     std::vector<std::vector<QueuePair*>> by_helper(setup.helper_cpus.size());
     for (std::uint64_t block = 0; block < setup.blocks; ++block) {

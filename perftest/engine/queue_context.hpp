@@ -20,7 +20,7 @@ class QueueContext final : public TimedContext<QueueContext<Drainers>> {
   QueueContext(const EngineSetup& setup, std::vector<QueuePair*> pairs, std::size_t core, Drainers drainers)
       : TimedContext<QueueContext>(setup),
         drainers_(drainers),
-        arenas_(setup.shared()),
+        arenas_(*setup.heap.shared),
         pairs_(std::move(pairs)),
         core_(core),
         cores_(setup.cores) {}

@@ -22,10 +22,10 @@ struct DrainersByBlock {
 // It is made on the PE's first core, which so chooses the device. PEs on other cores get other channels.
 class SdmaEngine final : public Engine {
  public:
-  explicit SdmaEngine(const EngineSetup& setup) : Engine(setup.memory) {
+  explicit SdmaEngine(const EngineSetup& setup) : Engine(setup.heap.memory()) {
     const int number = SdmaDevice::nearest();
-    std::shared_ptr<SdmaDevice>& device = setup.shared().sdma_device(number);
-    if (!device) device = std::make_shared<SdmaDevice>(number, setup.shared().all_data());
+    std::shared_ptr<SdmaDevice>& device = setup.heap.shared->sdma_device(number);
+    if (!device) device = std::make_shared<SdmaDevice>(number, setup.heap.shared->all_data());
     std::vector<QueuePair*> by_block;
     for (std::uint64_t block = 0; block < setup.blocks; ++block) {
       by_block.push_back(&pairs_.emplace_back(setup.queue_depth));

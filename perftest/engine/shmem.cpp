@@ -15,7 +15,7 @@ class ShmemContext final : public TimedContext<ShmemContext> {
   explicit ShmemContext(const EngineSetup& setup)
       : TimedContext(setup),
         shmem_(shmem_library()),
-        heap_(dynamic_cast<const SymmetricHeap&>(setup.memory)),
+        heap_(*setup.heap.symmetric),
         shape_(setup.shape),
         atomics_(setup) {
     if (shmem_.ctx_create(shmem_.serialized, &handle_) != 0)
@@ -128,7 +128,7 @@ class ShmemContext final : public TimedContext<ShmemContext> {
 
 std::unique_ptr<Engine> make_shmem_engine(const EngineSetup& setup) {
   std::unique_ptr<Engine> engine = engine_of_contexts<ShmemContext>(setup);
-  dynamic_cast<const SymmetricHeap&>(setup.memory).fault_in_peers();
+  setup.heap.symmetric->fault_in_peers();
   return engine;
 }
 

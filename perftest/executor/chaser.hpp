@@ -13,7 +13,7 @@ namespace xferbench {
 class Chaser {
  public:
   explicit Chaser(PeResources& resources)
-      : resources_(resources), arena_(resources.memory_as<HostMemory>().range(Arena::source, 0)) {}
+      : resources_(resources), arena_(resources.memory().range(Arena::source, 0)) {}
 
   // Turns to the point's cycle, and links it if that has not been done. It goes on where it last ended.
   void take_up(const Point& point);

@@ -38,9 +38,8 @@ class PairRunner final : public Runner {
 
  private:
   [[nodiscard]] std::uint64_t* word(std::uint64_t line) const {
-    std::byte* arena = resources_.pe() == 0
-                           ? resources_.memory().own(Arena::destination).data()
-                           : resources_.memory_as<SharedArenas>().mapped(0, Arena::destination);
+    std::byte* arena = resources_.pe() == 0 ? resources_.memory().own(Arena::destination).data()
+                                            : resources_.heap().shared->mapped(0, Arena::destination);
     return reinterpret_cast<std::uint64_t*>(arena + line * bounced_line_distance_bytes);
   }
 

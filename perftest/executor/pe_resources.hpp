@@ -3,13 +3,14 @@
 #include <map>
 
 #include "perftest/engine/engine.hpp"
+#include "perftest/executor/gpu_heap.hpp"
 #include "perftest/executor/stopwatch.hpp"
 #include "perftest/mpi/bell.hpp"
 #include "perftest/plan/plan.hpp"
 
 namespace xferbench {
 
-using MemoryOpener = std::function<decltype(open_memory)>;
+using HeapOpener = std::function<decltype(open_heap)>;
 
 // All that one PE holds while it measures on one heap: pinned workers, the heap and stopwatches.
 class PeResources {
@@ -18,7 +19,7 @@ class PeResources {
   // sources are still to be filled, and the PEs are placed for `first`.
   PeResources(const Group& world, const Topology& topology, const Plan& plan,
               std::shared_ptr<const Placement> arenas, const Point& first,
-              const MemoryOpener& open = open_memory);
+              const HeapOpener& open = open_heap);
 
   // Collective. Makes the point's placement the present one. The first workers go to the copying CPUs of this
   // PE's flows, flow by flow.
@@ -27,12 +28,15 @@ class PeResources {
   [[nodiscard]] const Group& world() const { return world_; }
   [[nodiscard]] int pe() const { return world_.rank(); }
   [[nodiscard]] const Placement& placement() const { return *placement_; }
-  [[nodiscard]] const Memory& memory() const { return *memory_; }
-  // For what only one kind can do.
-  template <class Kind>
-  [[nodiscard]] const Kind& memory_as() const {
-    return dynamic_cast<const Kind&>(*memory_);
-  }
+  [[nodiscard]] const Heap& heap() const { return heap_; }
+  [[nodiscard]] const HostMemory& memory() const { return heap_.memory(); }
+  // Null unless this process holds that arena: one of its own on the host, or any on a GPU that it works.
+  [[nodiscard]] const Memory* memory_of(int pe, Arena arena) const;
+  // All that it holds of one kind, by their PE.
+  [[nodiscard]] std::map<int, const Memory*> held(Arena arena) const;
+  [[nodiscard]] Pages pages() const;
+  // Null unless this process works GPUs in the present placement.
+  [[nodiscard]] GpuHeap* busy_gpus() const { return works_gpus(*placement_) ? gpus_.get() : nullptr; }
   Workers& workers() { return workers_; }
   Stopwatch& stopwatch() { return team_->stopwatch; }
   [[nodiscard]] const Group& active() const { return team_->group; }
@@ -60,21 +64,24 @@ class PeResources {
   struct Team {
     Team(PeResources& resources, bool is_active)
         : group(resources.world_.split(is_active ? 1 : 0)),
-          stopwatch(group, resources.workers_, resources.timer().hz, resources.memory_->waiting()) {}
+          stopwatch(group, resources.workers_, resources.timer().hz, resources.memory().waiting()) {}
 
     Group group;
     Stopwatch stopwatch;
   };
 
   void pin_for(const Point& point);
-  std::unique_ptr<Memory> allocate(const Point& first, const MemoryOpener& open);
+  Heap allocate(const Point& first, const HeapOpener& open);
+  [[nodiscard]] bool works_gpus(const Placement& placement) const;
+  [[nodiscard]] std::string locate() const;
 
   const Group& world_;
   const Topology& topology_;
   const Plan& plan_;
   std::shared_ptr<const Placement> arenas_;
   Workers workers_;
-  std::unique_ptr<Memory> memory_;
+  Heap heap_;
+  std::unique_ptr<GpuHeap> gpus_;  // after the heap, which it may have pinned
   Bell bell_;
   std::map<std::vector<bool>, Team> teams_;
   const Placement* placement_ = nullptr;

@@ -12,7 +12,7 @@ inline Faults faults_of(const SampleRequest& request, const std::string& fault) 
   return fault.empty() ? Faults() : Faults{{request.id, fault}};
 }
 
-// How the CPU's cores run points of one kind on one heap. Making one is collective, and fills the sources.
+// How the PEs run points of one kind on one heap. Making one is collective, and fills the sources.
 // Samples come in batches: prepare(), samples of that point, its equivalents and their secondaries, and then
 // check() or discard().
 class Runner {
@@ -33,7 +33,6 @@ class Runner {
   virtual Sample sample(const SampleRequest& request) = 0;
 };
 
-std::unique_ptr<Runner> make_gpu_runner(PeResources& resources);  // in gpu/
 std::unique_ptr<Runner> make_ladder_runner(PeResources& resources);
 std::unique_ptr<Runner> make_load_runner(PeResources& resources);
 std::unique_ptr<Runner> make_pair_runner(PeResources& resources);

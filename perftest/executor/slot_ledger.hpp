@@ -39,18 +39,19 @@ class SlotLedger {
   // slot's neighbours are not the next to come, so it needs no gaps.
   SlotLedger(const Layout& layout, std::uint64_t start_bytes, bool is_shuffled);
 
-  // Whether `runs` runs of one request, with `count` transfers in all, can be told from those so far.
+  // Whether `runs` runs of one request, with `count` iterations in all, can be told from those so far.
   [[nodiscard]] bool has_room(std::size_t request, std::uint64_t count, std::uint64_t runs) const;
   // Says that they are about to come. Where they cannot fit the slots, they follow each other with no gap.
   void announce(std::uint64_t count, std::uint64_t runs);
   // Returns the first slot of one run.
-  std::uint64_t claim(std::size_t request, std::uint64_t count, bool is_packed = false);
+  std::uint64_t claim(std::size_t request, std::uint64_t iterations, bool is_packed = false);
 
   [[nodiscard]] const std::vector<WrittenSlots>& written() const { return written_; }
   [[nodiscard]] std::uint64_t end_bytes() const { return next_ * stride_bytes_; }
 
  private:
   std::uint64_t slots_ = 1;
+  std::uint64_t width_ = 1;
   std::uint64_t stride_bytes_ = 0;
   std::uint64_t gap_ = 0;
   std::uint64_t next_ = 0;

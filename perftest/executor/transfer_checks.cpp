@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "perftest/executor/transfer_loop.hpp"
+#include "perftest/plan/gpu_choice.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"
 
@@ -28,6 +29,12 @@ bool is_possible(Word found, Word initial, Update update, std::uint64_t first_us
   return update != Update::set && found == value;
 }
 
+// Null unless this process holds that end.
+const Memory* holder_of(const PeResources& resources, const Flow& flow, Arena arena) {
+  const Memory* memory = flow.end(arena) ? resources.memory_of(flow.end(arena)->pe, arena) : nullptr;
+  return memory != nullptr && memory->ranges(arena) > 0 ? memory : nullptr;
+}
+
 bool contends(const Point& point) {
   return point.placement->flows.size() > 1;
 }
@@ -42,7 +49,7 @@ std::uint64_t words_of(const PeResources& resources, const Point& point) {
 }
 
 std::byte* word_at(const PeResources& resources, const Point& point, std::uint64_t index) {
-  return &resources.memory_as<HostMemory>().range(Arena::destination, 0)[point.layout().offset_of(index, 0)];
+  return &resources.memory().range(Arena::destination, 0)[point.layout().offset_of(index, 0)];
 }
 
 }  // namespace
@@ -52,9 +59,8 @@ std::string check_written(PeResources& resources, const Point& point, const Stre
   const std::vector<Flow>& flows = resources.placement().flows;
   const Flow& flow = flows[stream.flow];
   const OperationTraits traits = traits_of(flow.operation);
-  if (!flow.destination || flow.destination->pe != resources.pe() ||
-      resources.memory().ranges(Arena::destination) == 0)
-    return "";
+  const Memory* memory = holder_of(resources, flow, Arena::destination);
+  if (memory == nullptr) return "";
   // A probe has checked and blanked each of its gets already, and `read` stores nothing.
   if (traits.pulls && (point.is_latency() || !traits.copies) && slots.written > 0) return "";
   const Flow& sender = point.has_span() && passes_on(flow) ? flows[flow.awaited.value()] : flow;
@@ -72,44 +78,42 @@ std::string check_written(PeResources& resources, const Point& point, const Stre
                                                    : PackedEnd::destination,
                     .is_shuffled = point.is_latency() && slots.written > 0,
                     .is_triad = flow.operation == Operation::triad};
-  const Memory& memory = resources.memory();
   const std::span<std::byte> range =
-      memory.range(Arena::destination, flow.destination->range).subspan(stream.destination_start);
-  if (expected.is_shuffled) return memory.compare(range, expected);
+      memory->range(Arena::destination, flow.destination.value().range).subspan(stream.destination_start);
+  if (expected.is_shuffled) return memory->compare(range, expected);
   std::vector<std::string> faults;
   slots.for_each_part(stream.layout.slots, [&](std::uint64_t first, std::uint64_t written,
                                                std::uint64_t end) {
     std::tie(expected.first_slot, expected.written_slots, expected.end_slot) = std::tie(first, written, end);
-    faults.push_back(memory.compare(range, expected));
+    faults.push_back(memory->compare(range, expected));
   });
-  return first_filled(faults);
+  std::string fault = first_filled(faults);
+  if (fault.empty() || !flow.gpu) return fault;
+  return fmt::format("GPU {} left {}, in {}", flow.gpu->index, fault,
+                     describe_end(resources.plan().cluster, resources.placement(), flow, Arena::destination));
 }
 
 std::vector<ReadSlots> read_by(const PeResources& resources, const Point& point, const Stream& stream,
                                const WrittenSlots& slots, std::optional<std::uint64_t> only_block) {
   const Flow& flow = resources.placement().flows[stream.flow];
-  const Memory& memory = resources.memory();
-  if (!flow.source || flow.source->pe != resources.pe() || memory.ranges(Arena::source) == 0 ||
-      (point.has_span() && passes_on(flow)))
-    return {};
+  const Memory* memory = holder_of(resources, flow, Arena::source);
+  if (memory == nullptr || (point.has_span() && passes_on(flow))) return {};
   const std::span<std::byte> range =
-      memory.range(Arena::source, flow.source->range).subspan(stream.source_start);
+      memory->range(Arena::source, flow.source.value().range).subspan(stream.source_start);
   std::vector<ReadSlots> parts;
   slots.for_each_part(stream.layout.slots, [&](std::uint64_t first, std::uint64_t, std::uint64_t end) {
-    parts.push_back({range, {stream.layout, first, end, only_block}});
+    parts.push_back({memory, range, {stream.layout, first, end, only_block}});
   });
   return parts;
 }
 
 std::string mend_sources(const PeResources& resources, const Point& point, const Stream& stream,
                          const WrittenSlots& slots, std::optional<std::uint64_t> only_block) {
-  if (!resources.plan().has_users_kernel || point.engine().uses_gpu() ||
-      !traits_of(point.test->operation).is_plain)
-    return "";
   const Flow& flow = resources.placement().flows[stream.flow];
+  if (!resources.plan().has_users_kernel || flow.gpu || !traits_of(point.test->operation).is_plain) return "";
   std::vector<std::string> faults;
   for (const ReadSlots& part : read_by(resources, point, stream, slots, only_block)) {
-    const auto& memory = resources.memory_as<HostMemory>();
+    const auto& memory = resources.memory();
     faults.push_back(memory.mend_source(memory.range(Arena::source, flow.source.value().range),
                                         stream.source_start, part.slots, origin_of(flow)));
   }
@@ -153,9 +157,9 @@ void reset_words(PeResources& resources, const Point& point) {
     std::memcpy(word_at(resources, point, index), &initial, point.datatype->bytes);
 }
 
-std::string check_words(PeResources& resources, const Point& point, AtomicWork own) {
-  AtomicWork work;
-  for (const AtomicWork& one : resources.world().all_gather(own))
+std::string check_words(PeResources& resources, const Point& point, CountedWork own) {
+  CountedWork work;
+  for (const CountedWork& one : resources.world().all_gather(own))
     work = {{work.tally.fetched + one.tally.fetched, work.tally.left + one.tally.left},
             std::max(work.each_block, one.each_block)};
   const Atomic kind = point.test->atomic;

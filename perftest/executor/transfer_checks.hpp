@@ -4,6 +4,7 @@
 #include <string>
 
 #include "perftest/executor/executor.hpp"
+#include "perftest/executor/mover.hpp"
 #include "perftest/executor/pe_resources.hpp"
 #include "perftest/executor/slot_ledger.hpp"
 #include "perftest/plan/stream.hpp"
@@ -17,6 +18,7 @@ std::string check_written(PeResources& resources, const Point& point, const Stre
                           const WrittenSlots& slots, std::optional<std::uint64_t> only_block = std::nullopt);
 
 struct ReadSlots {
+  const Memory* memory = nullptr;
   std::span<std::byte> range;
   Slots slots;
 };
@@ -38,13 +40,7 @@ std::string prove_signals(PeResources& resources, const SampleRequest& request);
 // Gives the words of an atomic point their first value.
 void reset_words(PeResources& resources, const Point& point);
 
-// What one PE's atomics have done since.
-struct AtomicWork {
-  AtomicTally tally;
-  std::uint64_t each_block = 0;
-};
-
-// Collective over all PEs.
-std::string check_words(PeResources& resources, const Point& point, AtomicWork own);
+// Collective over all PEs. `own` is what this one's atomics have done since.
+std::string check_words(PeResources& resources, const Point& point, CountedWork own);
 
 }  // namespace xferbench

@@ -32,7 +32,7 @@ TransferLoop::TransferLoop(PeResources& resources, const Point& point, std::uint
 TransferLoop::Lane TransferLoop::make_lane(const Stream& stream, std::uint64_t index,
                                            std::uint64_t lanes) const {
   const Placement& placement = resources_.placement();
-  const Memory& memory = resources_.memory();
+  const HostMemory& memory = resources_.memory();
   const Flow& flow = placement.flows[stream.flow];
   const Flow& awaited = placement.flows[flow.awaited.value_or(stream.flow)];
   const bool relays = point_.has_span() && flow.awaited;

@@ -5,17 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "perftest/executor/mover.hpp"
 #include "perftest/executor/pe_resources.hpp"
 #include "perftest/plan/stream.hpp"
 
 namespace xferbench {
-
-// When a run ends: after `count` transfers of each block, or else after `seconds`.
-struct RunLimit {
-  std::uint64_t count = 0;
-  double seconds = 0;
-  std::optional<double> pace;  // with `seconds`: how often a core goes through its lanes in a second, at most
-};
 
 // Takes the blocks of an active PE's flows round their ranges, one timed run after another. A core with
 // several lanes takes them in turn.
@@ -52,14 +46,12 @@ class TransferLoop {
   // Where the next run begins. Otherwise it goes on where the last one ended.
   void start_at(const std::function<std::uint64_t(const Layout&)>& first_slot);
 
-  // These two are collective over the active PEs. In a run of `seconds`, a flow's `figure_seconds` is that
-  // span over the transfers that all its blocks made within it.
+  // These two are collective over the active PEs.
   std::vector<FlowTiming> run(const Kernel* kernel, const RunLimit& limit);
   // Times `job` on every core, which must make the `count` transfers of its lanes' walks in its own way.
   std::vector<FlowTiming> time(const Kernel* kernel, std::uint64_t count, const Job& job);
 
-  // Holds the sum of all that each core has loaded against the sources' patterns. Describes that, or any
-  // other wrong data that a core has found; empty if there is none.
+  // As a Mover's.
   std::string check_reads();
 
   [[nodiscard]] const std::vector<Core>& cores() const { return cores_; }  // by worker; some may have no lane

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "perftest/executor/core_mover.hpp"
 #include "perftest/executor/transfer_checks.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"
@@ -34,9 +35,10 @@ std::uint64_t slot_at(std::uint64_t bytes, const Layout& layout) {
 
 TransferRunner::TransferRunner(PeResources& resources, bool fills_source)
     : resources_(resources), probe_(resources) {
-  const Memory& memory = resources.memory();
-  for (std::uint64_t range = 0; fills_source && range < memory.ranges(Arena::source); ++range)
-    memory.fill(memory.range(Arena::source, range), origin_of(End{resources.pe(), range}));
+  for (const auto& [owner, memory] : resources.held(Arena::source)) {
+    for (std::uint64_t range = 0; fills_source && range < memory->ranges(Arena::source); ++range)
+      memory->fill(memory->range(Arena::source, range), origin_of(End{owner, range}));
+  }
 }
 
 void TransferRunner::prepare(const Point& point) {
@@ -66,28 +68,25 @@ bool TransferRunner::has_room(const SampleRequest& request) const {
   return !may_saturate && ledger_.has_room(request.id, warm_up_count(request) + request.count, most_runs);
 }
 
-std::uint64_t TransferRunner::begin_run(const SampleRequest& request, std::uint64_t count) {
-  looped_ = request.point;
-  last_kernel_ = request.kernel;
-  return count == 0 ? 0 : ledger_.claim(request.id, count, request.point->secondary == Secondary::packed);
-}
-
 Sample TransferRunner::time(const SampleRequest& request, const RunLimit& limit) {
   const Point& point = *request.point;
-  const bool is_new = looped_ != &point;
-  TransferLoop& loop =
-      is_new ? loop_.emplace(resources_, point, loop_ ? loop_->transfers_done() : 0) : loop_.value();
-  const std::uint64_t slot = begin_run(request, limit.count);
-  if (limit.count > 0) {
-    loop.start_at([&](const Layout&) { return slot; });
-  } else if (is_new) {
-    loop.start_at([&](const Layout& layout) { return slot_at(next_bytes_, layout); });
+  const bool is_new = std::exchange(looped_, &point) != &point;
+  last_kernel_ = request.kernel;
+  if (is_new) {
+    const std::uint64_t signalled = mover_ ? mover_->counted_work().each_block : 0;
+    mover_.reset();  // first, since its helpers hold their cores
+    GpuHeap* gpus = resources_.busy_gpus();
+    mover_ = gpus != nullptr ? gpus->make_mover(resources_, point)
+                             : std::make_unique<CoreMover>(resources_, probe_, point, signalled);
   }
-  Sample sample = point.is_bandwidth()
-                      ? resources_.stopwatch().agree(resources_.placement(), loop.run(request.kernel, limit))
-                  : point.is_latency() ? probe_.time_transfers(loop, request.kernel, limit.count)
-                                       : probe_.time_issue(loop, request.kernel, limit.count);
-  note(request.id, loop.check_reads());
+  if (limit.count > 0) {
+    const std::uint64_t slot = ledger_.claim(request.id, limit.count, point.secondary == Secondary::packed);
+    mover_->start_at([&](const Layout&) { return slot; });
+  } else if (is_new) {
+    mover_->start_at([&](const Layout& layout) { return slot_at(next_bytes_, layout); });
+  }
+  Sample sample = mover_->run(request.kernel, limit);
+  note(request.id, mover_->check_reads());
   return sample;
 }
 
@@ -100,7 +99,8 @@ TransferRunner::Run TransferRunner::run(const SampleRequest& request, const RunL
   resources_.active().keep_largest(by_flow, resources_.memory().waiting());
   std::vector<FlowTiming> all;
   for (const Stream& stream : streams_) {
-    found.seconds[all.size()] = by_flow[stream.flow] * static_cast<double>(stream.layout.blocks);
+    found.seconds[all.size()] =
+        by_flow[stream.flow] * static_cast<double>(stream.layout.blocks * stream.layout.width);
     all.push_back({.figure_seconds = by_flow[stream.flow], .flow = stream.flow});
   }
   // Their total is the figure, and what a trial goes by.
@@ -121,7 +121,7 @@ bool TransferRunner::changes_the_caches(const SampleRequest& request) const {
 
 // A quarter of both ranges, or half of one, is twice the caches.
 std::uint64_t TransferRunner::settling_count(const Stream& stream) const {
-  return divide_up(stream.layout.slots,
+  return divide_up(stream.layout.iterations(),
                    traits_of(resources_.placement().flows[stream.flow].operation).copies ? 4 : 2);
 }
 
@@ -194,8 +194,8 @@ void TransferRunner::note(std::size_t id, const std::string& fault) {
   if (!fault.empty()) faults_.emplace(id, fault);
 }
 
-void TransferRunner::evict(const std::vector<ReadSlots>& parts) const {
-  for (const ReadSlots& part : parts) resources_.memory().evict(part.range, part.slots);
+void TransferRunner::evict(const std::vector<ReadSlots>& parts) {
+  for (const ReadSlots& part : parts) part.memory->evict(part.range, part.slots);
 }
 
 void TransferRunner::note_cached(const Point& point, const std::vector<WrittenSlots>& written) {
@@ -206,21 +206,27 @@ void TransferRunner::note_cached(const Point& point, const std::vector<WrittenSl
       for (const ReadSlots& part : read_by(resources_, point, stream, slots)) {
         cached_bytes_ +=
             (part.slots.end - part.slots.first) * stream.layout.stride_bytes * stream.layout.blocks;
-        if (cached_bytes_ <= resources_.memory().own(Arena::source).size()) cached_.push_back(part);
+        is_all_cached_ = is_all_cached_ || cached_bytes_ > part.memory->own(Arena::source).size();
+        if (!is_all_cached_) cached_.push_back(part);
       }
     }
   }
 }
 
 void TransferRunner::evict_cached() {
-  const std::span<std::byte> sources = resources_.memory().own(Arena::source);
-  if (std::exchange(cached_bytes_, 0) > sources.size()) cached_ = {{sources, Slots::whole(sources.size())}};
+  cached_bytes_ = 0;
+  if (std::exchange(is_all_cached_, false)) {
+    cached_.clear();
+    for (const auto& [owner, memory] : resources_.held(Arena::source))
+      cached_.push_back(
+          {memory, memory->own(Arena::source), Slots::whole(memory->own(Arena::source).size())});
+  }
   evict(std::exchange(cached_, {}));
 }
 
 // Its helpers would spin on the cores that check.
 void TransferRunner::end_loop() {
-  loop_.reset();
+  mover_.reset();
   looped_ = nullptr;
   resources_.memory().synchronise();
 }
@@ -264,7 +270,7 @@ void TransferRunner::check_counted_runs(const SampleRequest& first, bool is_firs
   resources_.memory().barrier(resources_.world());
   std::string early;
   resources_.on_active_pes([&] { early = prove_signals(resources_, first); });
-  cached_bytes_ = UINT64_MAX / 2;
+  is_all_cached_ = true;
   if (!early.empty()) faults_.clear();  // it says more than what it has caused
   blame_all(early);
   shape_ = {};
@@ -277,11 +283,9 @@ std::string TransferRunner::check_spans(const Point& point, bool is_first) {
   for (const Stream& stream : streams_)
     first_blocks[stream.flow] = std::exchange(blocks, blocks + stream.layout.blocks);
   std::vector<double> made(blocks);
-  for (std::size_t core = 0; loop_ && core < loop_->cores().size(); ++core) {
-    for (const TransferLoop::Lane& lane : loop_->cores()[core].lanes)
-      made[first_blocks[lane.stream->flow] + lane.walk.core] = static_cast<double>(lane.walk.done);
-  }
-  loop_.reset();
+  for (const RegionProgress& region : mover_ ? mover_->progress() : std::vector<RegionProgress>())
+    made[first_blocks[region.flow] + region.region] = static_cast<double>(region.transfers);
+  mover_.reset();
   resources_.world().keep_largest(made, resources_.memory().waiting());
   end_loop();
 
@@ -302,12 +306,13 @@ std::string TransferRunner::check_spans(const Point& point, bool is_first) {
     }
   }
   next_bytes_ += furthest_bytes + gap_bytes;
-  const Memory& memory = resources_.memory();
-  for (std::uint64_t index = 0; (is_first || !fault.empty()) && index < memory.ranges(Arena::destination);
-       ++index) {
-    const std::span<std::byte> range = memory.range(Arena::destination, index);
-    fault = first_filled(
-        {fault, memory.compare(range, {.layout = Slots::whole(range.size()).layout, .end_slot = 1})});
+  for (const auto& [owner, memory] : resources_.held(Arena::destination)) {
+    for (std::uint64_t index = 0; (is_first || !fault.empty()) && index < memory->ranges(Arena::destination);
+         ++index) {
+      const std::span<std::byte> range = memory->range(Arena::destination, index);
+      fault = first_filled(
+          {fault, memory->compare(range, {.layout = Slots::whole(range.size()).layout, .end_slot = 1})});
+    }
   }
   return fault;
 }
@@ -317,11 +322,7 @@ Faults TransferRunner::check(const SampleRequest& first, bool is_first) {
   if (point.kind == PointKind::transfer) {
     check_counted_runs(first, is_first);
   } else if (point.kind == PointKind::atomic) {
-    AtomicWork own{{}, loop_ ? loop_->transfers_done() : 0};
-    for (std::size_t core = 0; loop_ && core < loop_->cores().size(); ++core) {
-      const AtomicTally tally = loop_->cores()[core].context->tally();
-      own.tally = {own.tally.fetched + tally.fetched, own.tally.left + tally.left};
-    }
+    const CountedWork own = mover_ ? mover_->counted_work() : CountedWork();
     end_loop();
     note(first.id, check_words(resources_, point, own));
   } else {
@@ -344,11 +345,11 @@ void TransferRunner::discard(const Point& point) {
     for (const Stream& stream : streams_)
       is_blank = is_blank && check_written(resources_, point, stream, slots).empty();
   }
-  const Memory& memory = resources_.memory();
   for (const Flow& flow : resources_.placement().flows) {
-    if (!is_blank && flow.destination && flow.destination->pe == resources_.pe())
-      memory.fill(memory.range(Arena::destination, flow.destination->range, point.layout().arena_bytes),
-                  std::nullopt);
+    if (is_blank || !flow.destination) continue;
+    if (const Memory* memory = resources_.memory_of(flow.destination->pe, Arena::destination))
+      memory->fill(memory->range(Arena::destination, flow.destination->range, point.layout().arena_bytes),
+                   std::nullopt);
   }
   shape_ = {};
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "perftest/executor/latency_probe.hpp"
+#include "perftest/executor/mover.hpp"
 #include "perftest/executor/runner.hpp"
 #include "perftest/executor/slot_ledger.hpp"
 #include "perftest/executor/transfer_checks.hpp"
@@ -36,9 +37,6 @@ class TransferRunner : public Runner {
   // This PE's part in that.
   virtual Sample time(const SampleRequest& request, const RunLimit& limit);
 
-  // Returns the first slot of a run of `count`.
-  std::uint64_t begin_run(const SampleRequest& request, std::uint64_t count);
-  void note(std::size_t id, const std::string& fault);
   [[nodiscard]] bool changes_the_caches(const SampleRequest& request) const;
   // Begins with a run of `first`.
   void warm_up(const SampleRequest& request, const RunLimit& first);
@@ -50,10 +48,11 @@ class TransferRunner : public Runner {
  private:
   using WalkShape = std::tuple<const Placement*, CacheMode, std::uint64_t, std::uint64_t, std::uint64_t>;
 
+  void note(std::size_t id, const std::string& fault);
   [[nodiscard]] std::uint64_t settling_count(const Stream& stream) const;
   [[nodiscard]] std::uint64_t warm_up_count(const SampleRequest& request) const;
   Sample sample_span(const SampleRequest& request);
-  void evict(const std::vector<ReadSlots>& parts) const;
+  static void evict(const std::vector<ReadSlots>& parts);
   void note_cached(const Point& point, const std::vector<WrittenSlots>& written);
   void evict_cached();
   void end_loop();
@@ -63,15 +62,16 @@ class TransferRunner : public Runner {
 
   LatencyProbe probe_;
   WalkShape shape_;
-  std::vector<ReadSlots>
-      cached_;  // what walks of that shape have read, until it is more than all the sources
+  // What walks of that shape have read, until it is as well to evict all the sources.
+  std::vector<ReadSlots> cached_;
   std::uint64_t cached_bytes_ = 0;
+  bool is_all_cached_ = false;
   std::uint64_t next_bytes_ = 0;          // how far into each block's region the batches have come
   std::map<const Point*, double> spans_;  // the same on all active PEs
 
   // Of the present batch:
   SlotLedger ledger_;
-  std::optional<TransferLoop> loop_;
+  std::unique_ptr<Mover> mover_;
   const Point* looped_ = nullptr;
   const Kernel* last_kernel_ = nullptr;
   bool caches_are_dirty_ = false;

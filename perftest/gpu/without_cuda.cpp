@@ -1,7 +1,7 @@
 // What stands for cuda/ in a build without nvcc. No plan then has a GPU.
 
 #include "perftest/engine/kinds.hpp"
-#include "perftest/executor/runner.hpp"
+#include "perftest/executor/gpu_heap.hpp"
 #include "utils/error.hpp"
 
 namespace xferbench {
@@ -14,12 +14,8 @@ std::vector<Gpu> find_gpus() {
   return {};
 }
 
-std::unique_ptr<Memory> open_gpu_memory(const Group& /*world*/, const Cluster& /*cluster*/,
-                                        const Placement& /*placement*/, const ParallelFor& /*parallel_for*/) {
-  refuse("{}.", gpu_obstacle());
-}
-
-std::unique_ptr<Runner> make_gpu_runner(PeResources& /*resources*/) {
+std::unique_ptr<GpuHeap> open_gpu_heap(const Machine& /*machine*/, const Placement& /*placement*/, int /*pe*/,
+                                       const SharedArenas& /*host*/) {
   refuse("{}.", gpu_obstacle());
 }
 

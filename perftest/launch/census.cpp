@@ -18,9 +18,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cpu, id, core, socket, node, caches, is_slow)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Node, id, socket, cpus, has_cores, is_system, allowed, local_to, bytes,
                                    free_bytes, side_cache_bytes, distances, subtype, behind_dax,
                                    rated_mib_per_s, kind, kind_assumed, why)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, index, name, address, bytes, multiprocessors, l2_bytes,
-                                   most_stage_bytes, peers, linked_peers, is_linked_to_host, node, link,
-                                   link_remark)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, index, name, address, uuid, bytes, peak_gb_per_s, multiprocessors,
+                                   l2_bytes, most_stage_bytes, peers, linked_peers, is_linked_to_host, node,
+                                   link, link_peak_gb_per_s, link_remark)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryLimit, name, free_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, host, cpu_model, architecture, os, file, only_hbm, left_out_nodes,
                                    huge_page_bytes, line_bytes, cpus, caches, nodes, gpus, memory_limits,

@@ -1,6 +1,6 @@
 #include <thread>
 
-#include "perftest/executor/cpu_executor.hpp"
+#include "perftest/executor/job_executor.hpp"
 #include "perftest/launch/baseline.hpp"
 #include "perftest/launch/census.hpp"
 #include "perftest/launch/distinct_pid.hpp"
@@ -109,7 +109,7 @@ void start_shmem(const Group& world, const Plan& plan, std::optional<ShmemSessio
   std::optional<int> node;
   for (const auto series : split_into_stages(plan)) {
     for (const auto& heap : make_stage(plan, series).heaps) {
-      if (!heap->engine->uses_shmem()) continue;
+      if (!heap->engine().uses_shmem()) continue;
       bytes = std::max(bytes, SymmetricHeap::bytes_for(*heap));
       if (!node && heap->bound) node = heap->locations[world.rank()].node_of(Arena::signals);
     }
@@ -194,7 +194,7 @@ ExitStatus run_as_pe(const Measurement& measurement, Request request, const Assi
     });
     start_shmem(world, plan, shmem);
     const double timeout_seconds = request.launch.timeout_seconds;
-    CpuExecutor executor(world, topology.value(), plan);
+    JobExecutor executor(world, topology.value(), plan);
     auto watchdog = std::make_unique<Watchdog>(
         world, timeout_seconds,
         watchdog_handlers(job, timeout_seconds, reporter.get(), executor.routine_guard()));

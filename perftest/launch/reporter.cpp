@@ -195,10 +195,11 @@ void Reporter::count(const RecordedPoint& point, const Placement& placement) {
   for (const Warning& one : point.warnings) ++by_warning_[one];
   if (point.status == Status::skipped) last_skip_reason_ = point.reason;
   if (point.text(key::pages) == name_of(Pages::small) && plan_.pages == Pages::automatic &&
-      !placement.engine->is_library() && point.count(key::cache_bytes) > 0)
+      !placement.engine().is_library() && point.count(key::cache_bytes) > 0)
     ++points_on_small_pages_;
   if (!placement.engine_is_named) return;
-  std::string& obstacle = obstacle_by_engine_.try_emplace(placement.engine->name, point.reason).first->second;
+  std::string& obstacle =
+      obstacle_by_engine_.try_emplace(placement.engine().name, point.reason).first->second;
   if (point.status != Status::skipped) obstacle.clear();
 }
 

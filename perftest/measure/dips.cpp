@@ -15,7 +15,7 @@ std::vector<std::optional<Neighbours>> neighbours_by_size(const Plan& plan, cons
       continue;
     const std::uint64_t size =
         std::exchange(point.size_bytes, std::max<std::uint64_t>(point.shape.run_bytes, 1));
-    curves[{point.placement.get(), effective_identity(point, plan, "working_set_bytes")}][size] = group;
+    curves[{point.placement.get(), effective_identity(point, plan, key::working_set_bytes)}][size] = group;
   }
   std::vector<std::optional<Neighbours>> found(stage.groups.size());
   for (const auto& curve : curves) {

@@ -83,7 +83,7 @@ Trials::Key Trials::key_of(const Point& point) const {
   if (likeness.empty())
     return {point.placement.get(), std::string(name_of(point.secondary)) + effective_identity(point, plan_)};
   return {nullptr,
-          likeness + std::string(name_of(point.secondary)) + effective_identity(point, plan_, "route")};
+          likeness + std::string(name_of(point.secondary)) + effective_identity(point, plan_, key::route)};
 }
 
 const Kernel* Trials::choose_kernel(const Point& point, double sample_seconds) {

@@ -147,7 +147,7 @@ void HostMemory::clear_signals() const {
 }
 
 std::string HostMemory::advice_on(int node) const {
-  return placement_.engine->is_library() ? movable_memory_hint(node) : "";
+  return placement_.engine().is_library() ? movable_memory_hint(node) : "";
 }
 
 void HostMemory::bind(std::span<std::byte> pages, Arena arena) const {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "perftest/memory/memory.hpp"
+#include "perftest/mpi/group.hpp"
 #include "utils/machine/spin.hpp"
 
 namespace xferbench {
@@ -25,7 +26,18 @@ inline std::uint64_t bytes_of(const Placement& placement, int pe, Arena arena) {
                        std::max<std::uint64_t>(placement.locations[pe].ranges[Arena::destination], 1));
 }
 
-// Memory that the CPU can touch. All of the PE's cores share the work on it.
+// One transfer that has arrived at `offset` of a destination range.
+struct Arrival {
+  std::uint64_t offset = 0;
+  std::uint64_t source_offset = 0;
+  int origin = 0;
+  Sums sums;
+  std::uint64_t adds = 1;
+  bool stays_cached = true;
+};
+
+// A PE's arenas on its host, where all its cores share the work on them. Making it allocates them, and shares
+// them with the PEs that reach them; that is collective, and so is the destructor.
 class HostMemory : public Memory {
  public:
   HostMemory(const Placement& placement, int pe, ParallelFor parallel_for)
@@ -34,14 +46,29 @@ class HostMemory : public Memory {
   void fill(std::span<std::byte> range, std::optional<int> origin) const override;
   [[nodiscard]] std::string compare(std::span<std::byte> range, const Expected& expected) const override;
   void evict(std::span<std::byte> range, const Slots& slots) const override;
-  [[nodiscard]] std::string compare_one(std::byte* range, const Layout& layout,
-                                        const Arrival& arrival) const override;
+  // The same check of one transfer. Any core may call it, for itself.
+  [[nodiscard]] virtual std::string compare_one(std::byte* range, const Layout& layout,
+                                                const Arrival& arrival) const;
   // Describes the first byte of the slots that is not the pattern of `origin`, and writes that again. `start`
   // is where their layout begins in the range.
   [[nodiscard]] std::string mend_source(std::span<std::byte> range, std::uint64_t start, const Slots& slots,
                                         int origin) const;
-  void clear_signals() const override;
+  void clear_signals() const;
   [[nodiscard]] std::string locate() const override;
+  [[nodiscard]] virtual Pages pages() const = 0;
+
+  // How this PE must wait while others may be reaching its arenas.
+  [[nodiscard]] virtual Group::Wait waiting() const { return Group::Wait::sleeping; }
+
+  // Between this PE's own accesses and the transfers of others.
+  virtual void synchronise() const {}
+
+  // Collective over the group. What each has stored, all can see.
+  void barrier(const Group& group) const {
+    synchronise();
+    group.barrier(waiting());
+    synchronise();
+  }
 
  protected:
   // The whole pages that an arena touches, and their size.

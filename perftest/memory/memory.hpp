@@ -9,7 +9,6 @@
 #include <string>
 
 #include "perftest/memory/pattern.hpp"
-#include "perftest/mpi/group.hpp"
 #include "perftest/plan/plan.hpp"
 #include "utils/checked.hpp"
 
@@ -29,19 +28,8 @@ struct Slots {
   static Slots whole(std::uint64_t bytes) { return {{bytes, bytes, 1, bytes, 1, bytes}, 0, 1}; }
 };
 
-// One transfer that has arrived at `offset` of a destination range.
-struct Arrival {
-  std::uint64_t offset = 0;
-  std::uint64_t source_offset = 0;
-  int origin = 0;
-  Sums sums;
-  std::uint64_t adds = 1;
-  bool stays_cached = true;
-};
-
-// One PE's part of the symmetric heap, in one kind of memory. Making it allocates the arenas, and shares them
-// with the PEs that reach them; that is collective, and so is the destructor. Its addresses are for engines:
-// all other code reads and writes them through the functions here, since the CPU may be unable to.
+// Arenas of one PE, in one kind of memory. Its addresses are for engines: all other code reads and writes
+// them through the functions here, since the CPU may be unable to.
 class Memory {
  public:
   Memory(const Placement& placement, int pe) : placement_(placement), pe_(pe) {}
@@ -65,7 +53,6 @@ class Memory {
   [[nodiscard]] std::uint64_t range_start(Arena arena, std::uint64_t index) const {
     return index * placement_.range_bytes[arena];
   }
-  [[nodiscard]] virtual Pages pages() const = 0;
 
   // These three leave none of the lines in any cache: one that stayed with an idle PE would pass for memory.
   // Writes the pattern of `origin`; without one, blanks.
@@ -75,37 +62,13 @@ class Memory {
   [[nodiscard]] virtual std::string compare(std::span<std::byte> range, const Expected& expected) const = 0;
   virtual void evict(std::span<std::byte> range, const Slots& slots) const = 0;
 
-  // The same check of one transfer. Any core may call it, for itself.
-  [[nodiscard]] virtual std::string compare_one(std::byte* range, const Layout& layout,
-                                                const Arrival& arrival) const = 0;
-  virtual void clear_signals() const = 0;
-
   // Asks the system where the arenas are. Describes what is not where it belongs; empty if all is.
   [[nodiscard]] virtual std::string locate() const = 0;
-
-  // How this PE must wait while others may be reaching its arenas.
-  [[nodiscard]] virtual Group::Wait waiting() const { return Group::Wait::sleeping; }
-  // Between this PE's own accesses and the transfers of others.
-  virtual void synchronise() const {}
-  // Collective over the group. What each has stored, all can see.
-  void barrier(const Group& group) const {
-    synchronise();
-    group.barrier(waiting());
-    synchronise();
-  }
 
  protected:
   const Placement& placement_;
   int pe_;
   ByArena<std::span<std::byte>> own_;
 };
-
-// Defined in gpu/.
-std::unique_ptr<Memory> open_gpu_memory(const Group& world, const Cluster& cluster,
-                                        const Placement& placement, const ParallelFor& parallel_for);
-
-// Collective. The kind that the placement's engine needs.
-std::unique_ptr<Memory> open_memory(const Group& world, const Plan& plan, const Placement& placement,
-                                    const ParallelFor& parallel_for);
 
 }  // namespace xferbench

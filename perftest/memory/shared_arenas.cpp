@@ -45,7 +45,7 @@ SharedArenas::SharedArenas(const Group& world, const Placement& placement, const
   for (const Link& link : placement.links) {
     if (link.pe == pe_ || link.peer == pe_) append_once(neighbours_, link.pe == pe_ ? link.peer : link.pe);
   }
-  if (placement.engine->access == Access::system_call) let_the_job_trace(world);
+  if (placement.engine().access == Access::system_call) let_the_job_trace(world);
   const auto obtain = [&](PageSource source) { return try_pages(world, source); };
   if (wanted != Pages::small && (obtain(PageSource::transparent_huge) ||
                                  (wanted == Pages::huge && obtain(PageSource::reserved_huge)))) {
@@ -124,7 +124,7 @@ bool SharedArenas::map_peers() {
   mapped_[pe_][Arena::signals] = own_[Arena::signals].data();
   bool obtained = true;
   const auto map = [&](int pe, Arena arena) {
-    if (exports_[pe][arena].start == nullptr) return;  // it lies on a GPU
+    if (exports_[pe][arena].start == nullptr) return;  // a PE whose arenas lie on a GPU has no signals
     const SharedMemory& memory = attached_.emplace_back(SharedMemory::attach(exports_[pe][arena].handle));
     mapped_[pe][arena] = memory.bytes().data() + skew_of(arena);
     obtained = obtained && populate(memory, parallel_for_);

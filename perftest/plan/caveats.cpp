@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/kernel_choice.hpp"
 #include "utils/lists.hpp"
 #include "utils/units.hpp"
@@ -26,22 +25,14 @@ std::vector<Warning> warnings_of_cores(const Point& point, const Cluster& cluste
   const auto warn = [&](std::string_view mark, std::string_view text) {
     append_once(found, warning(mark, text));
   };
-  if (point.engine().uses_gpu()) {
-    std::set<const Gpu*> busy;
-    for (const Flow& flow : placement.flows) {
-      const Gpu& gpu = gpu_of_pe(cluster, placement, flow.pe);
-      if (!busy.insert(&gpu).second)
-        warn(oversubscribed_mark, "active PEs share a GPU, which takes them in turn");
-      if (point.runs_kernels() && point.blocks > gpu.multiprocessors)
-        warn(oversubscribed_mark,
-             "there are more blocks than multiprocessors, so each takes its blocks in turn");
-    }
-    return found;
-  }
   if (!point.engine().unproven.empty()) warn("unproven engine", point.engine().unproven);
   bool any_fast = false;
   bool any_slow = false;
   for (const Flow& flow : placement.flows) {
+    if (flow.gpu && flow.gpu->lanes(point.blocks_of(flow)) < point.blocks_of(flow))
+      warn(oversubscribed_mark,
+           "there are more blocks than the flow has multiprocessors, so each takes its blocks in turn");
+    if (flow.gpu) continue;
     const PeLocation& location = placement.locations[flow.pe];
     if (location.most_cores < point.blocks_of(flow)) {
       warn("funneled", "MPI serves one thread here, so one core takes all blocks in turn; see --mpi-threads");

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "perftest/plan/gpu_choice.hpp"
 #include "utils/lists.hpp"
 #include "utils/units.hpp"
 
@@ -12,12 +11,22 @@ ReachedCaches reached_caches(const Cluster& cluster, const Placement& placement,
   constexpr std::uint64_t assumed_bytes = 128 * mib;
   constexpr std::uint64_t most_bytes = 1ULL << 50;  // a file may claim anything
   ReachedCaches most;
+  std::vector<bool> has_caches(cluster.pes());  // that serve some flow
+  for (const Flow& flow : placement.flows) {
+    if (!flow.gpu) has_caches[flow.pe] = true;
+    for (const Arena arena : {Arena::source, Arena::destination}) {
+      if (!flow.gpu || !flow.end(arena)) continue;
+      // A GPU's reads and writes of host memory may be served by the CPU's caches.
+      const Place place = placement.place_of(flow, arena);
+      if (!place.is_gpu) has_caches[flow.end(arena)->pe] = true;
+      const std::vector<Gpu>& gpus = cluster.machine_of(flow.pe).gpus;
+      most.credible_bytes = most.bytes = std::max(
+          {most.bytes, gpus.at(flow.gpu->index).l2_bytes, place.is_gpu ? gpus.at(place.id).l2_bytes : 0});
+    }
+  }
   for (int pe = 0; pe < cluster.pes(); ++pe) {
+    if (!has_caches[pe]) continue;
     const PeLocation& location = placement.locations[pe];
-    if (location.gpu)
-      most.credible_bytes = most.bytes = std::max(most.bytes, gpu_of_pe(cluster, placement, pe).l2_bytes);
-    // A GPU's reads and writes of host memory may be served by the CPU's caches.
-    if (location.gpu ? !location.node_of(Arena::signals) : !location.active) continue;
     const Machine& machine = cluster.machine_of(pe);
     std::vector<int> cpus = first_of(location.cpus, blocks);
     cpus.insert(cpus.end(), location.helper_cpus.begin(), location.helper_cpus.end());

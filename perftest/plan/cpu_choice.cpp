@@ -89,7 +89,13 @@ std::vector<int> pe_counts_of(const PlacementOptions& options, const Cluster& cl
 
 void share_out_cpus(const Cluster& cluster, Placement& placement) {
   std::vector<std::vector<Flow*>> flows(placement.locations.size());
-  for (Flow& flow : placement.flows) flows[flow.pe].push_back(&flow);
+  for (Flow& flow : placement.flows) {
+    if (flow.gpu) {
+      flow.cpus = first_of(placement.locations[placement.process_of(flow)].cpus, 1);  // it only launches
+    } else {
+      flows[flow.pe].push_back(&flow);
+    }
+  }
   for (int pe = 0; pe < cluster.pes(); ++pe) {
     split_between(flows[pe], &Flow::cpus, placement.locations[pe].cpus);
     split_between(flows[pe], &Flow::helper_cpus, placement.locations[pe].helper_cpus);
@@ -228,7 +234,10 @@ Placement flows_on_one_word(Metric metric, int pes, int profiled_pe) {
 
 void place_pes(const Cluster& cluster, const PlacementOptions& options, const std::vector<int>& cpu_nodes,
                Placement& placement) {
-  for (const Flow& flow : placement.flows) placement.locations[flow.pe].active = true;
+  std::map<int, int> first_pes;  // by host
+  for (int pe = 0; pe < cluster.pes(); ++pe)
+    placement.locations[pe].gpu_keeper = first_pes.try_emplace(cluster.host_of_pe[pe], pe).first->second;
+  for (const Flow& flow : placement.flows) placement.locations[placement.process_of(flow)].active = true;
   std::map<std::pair<int, int>, std::size_t> active_on_node;
   std::vector<std::size_t> turn_on_node(cpu_nodes.size());
   for (int pe = 0; pe < cluster.pes(); ++pe) {

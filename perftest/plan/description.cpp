@@ -19,6 +19,10 @@ Json unless_zero(std::uint64_t value) {
   return value == 0 ? Json() : Json(value);
 }
 
+Json id_or_null(std::optional<int> value) {
+  return value ? Json(*value) : Json();
+}
+
 void append(Fields& fields, Fields more) {
   std::move(more.begin(), more.end(), std::back_inserter(fields));
 }
@@ -93,13 +97,12 @@ Fields transfer_fields(const Point& point, const Plan& plan) {
     append(fields, {{key::source_offset, Role::series, shape.source_offset},
                     {key::destination_offset, Role::series, shape.destination_offset}});
   const Flow& first = placement.flows.front();
-  const std::optional<int> gpu = placement.locations[first.pe].gpu;
   const auto end = [&](Arena arena) { return describe_end(plan.cluster, placement, first, arena); };
-  fields.push_back(
-      {key::route, point.route_role,
-       gpu ? fmt::format("by GPU {}, {} to {}", *gpu, end(Arena::source), end(Arena::destination))
-           : route_name(placement.locations[first.pe].cpu_node, placement.source_node(first),
-                        placement.destination_node(first))});
+  fields.push_back({key::route, point.route_role,
+                    first.gpu ? fmt::format("by GPU {}, {} to {}", first.gpu->index, end(Arena::source),
+                                            end(Arena::destination))
+                              : route_name(placement.locations[first.pe].cpu_node,
+                                           placement.source_node(first), placement.destination_node(first))});
   if (point.kind != PointKind::atomic) return fields;
   const bool contends = placement.flows.size() > 1;
   append(fields, {{key::sharing, Role::series, contends ? Json("one word") : Json()},
@@ -111,20 +114,23 @@ Fields transfer_fields(const Point& point, const Plan& plan) {
 
 Json gpu_fields(const Point& point, const Flow& flow, const Cluster& cluster) {
   const Placement& placement = *point.placement;
-  const Gpu& gpu = gpu_of_pe(cluster, placement, flow.pe);
-  const std::optional<int> from = placement.gpu_of(flow.source, Arena::source);
-  const std::optional<int> to = placement.gpu_of(flow.destination, Arena::destination);
-  const std::optional<int> far = traits_of(flow.operation).pulls ? from : to;
-  Json fields{
-      {key::gpu, gpu.index},
-      {key::src_gpu, from ? Json(*from) : Json()},
-      {key::dst_gpu, to ? Json(*to) : Json()},
-      {key::multiprocessors,
-       point.runs_kernels() ? Json(std::min(point.blocks, gpu.multiprocessors)) : Json()},
-      {key::over_pcie, far ? far != gpu.index && !contains(gpu.linked_peers, *far) : !gpu.is_linked_to_host},
-      {key::last_level_caches, 0}};
-  if (from) fields[key::src_node] = nullptr;
-  if (to) fields[key::dst_node] = nullptr;
+  const Gpu& gpu = gpu_of(cluster, flow);
+  Json fields{{key::gpu, gpu.index},
+              {key::engine, flow.engine->name},
+              {key::over_pcie, false},
+              {key::last_level_caches, 0}};
+  for (const auto& [arena, key] :
+       {std::pair(Arena::source, key::src_gpu), std::pair(Arena::destination, key::dst_gpu)}) {
+    fields[key] = nullptr;
+    if (!flow.end(arena)) continue;
+    const Place place = placement.place_of(flow, arena);
+    fields[key] = id_or_null(place.as_gpu());
+    if (place.is_gpu ? place.id != gpu.index && !contains(gpu.linked_peers, place.id)
+                     : !gpu.is_linked_to_host)
+      fields[key::over_pcie] = true;
+  }
+  fields[key::multiprocessors] =
+      flow.engine->runs_kernels ? Json(flow.gpu.value().lanes(point.blocks_of(flow))) : Json();
   return fields;
 }
 
@@ -203,18 +209,21 @@ std::vector<Field> fields_of(const Point& point, const Plan& plan) {
 Json fields_of_flow(const Point& point, std::size_t index, const Cluster& cluster) {
   const Placement& placement = *point.placement;
   const Flow& flow = placement.flows[index];
+  const auto node_of = [&](Arena arena) {
+    return flow.end(arena) ? id_or_null(placement.place_of(flow, arena).as_node()) : Json();
+  };
   Json fields{{key::pe, flow.pe},
               {key::peer, flow.peer},
               {key::host, cluster.machine_of(flow.pe).host},
               {key::peer_host, cluster.machine_of(flow.peer).host},
               {key::cpu_node, placement.locations[flow.pe].cpu_node},
-              {key::src_node, flow.source ? Json(placement.source_node(flow)) : Json()},
-              {key::dst_node, flow.destination ? Json(placement.destination_node(flow)) : Json()}};
+              {key::src_node, node_of(Arena::source)},
+              {key::dst_node, node_of(Arena::destination)}};
   std::set<int> caches;
   for (const int cpu : point.copying_cpus(flow))
     caches.insert(cluster.machine_of(flow.pe).last_cache_of(cpu));
   fields[key::last_level_caches] = caches.size() - caches.count(-1);
-  if (placement.locations[flow.pe].gpu) fields.update(gpu_fields(point, flow, cluster));
+  if (flow.gpu) fields.update(gpu_fields(point, flow, cluster));
   if (point.engine().has_helpers()) fields[key::helper_cpus] = point.helper_cpus(flow);
   if (!point.scheme) return fields;
   const FlowFacts& facts = point.scheme->flows[index];
@@ -226,12 +235,12 @@ Json fields_of_flow(const Point& point, std::size_t index, const Cluster& cluste
                      {key::delivers, !feeds_relay(flow)},
                      {key::crosses_sockets, facts.crosses_sockets},
                      {key::shares_cores, facts.shares_cores},
-                     {key::walk_bytes, point.layout(flow.blocks, facts.parts).walked_bytes()},
+                     {key::walk_bytes, point.layout_of(flow, facts.parts).walked_bytes()},
                      {key::alone_as, contains(alone, index) ? Json() : Json(alone.front() + 1)}});
   return fields;
 }
 
-std::string effective_identity(const Point& point, const Plan& plan, std::string_view left_out) {
+std::string effective_identity(const Point& point, const Plan& plan, Key left_out) {
   std::string identity;
   for (const Field& field : fields_of(point, plan)) {
     if (field.has_effect && field.key != left_out) identity += field.value.dump() + ",";

@@ -26,7 +26,7 @@ std::vector<Field> fields_of(const Point& point, const Plan& plan);
 Json fields_of_flow(const Point& point, std::size_t index, const Cluster& cluster);
 
 // Equal for equivalent points: those on one placement that run the same code on the same bytes.
-std::string effective_identity(const Point& point, const Plan& plan, std::string_view left_out = "");
+std::string effective_identity(const Point& point, const Plan& plan, Key left_out = {});
 
 // "put float, 4 KiB".
 std::string label_of(const Point& point);

@@ -58,27 +58,30 @@ std::string engines_with(Operation operation, bool of_gpus) {
 
 std::string engine_obstacle(const Cluster& cluster, Pages pages, std::string_view test,
                             const Placement& placement) {
-  const EngineKind& engine = *placement.engine;
+  const EngineKind& engine = placement.engine();
   for (const Flow& flow : placement.flows) {
-    if (flow.role != Role::answer && !engine.operations.has(flow.operation))
+    if (flow.role != Role::answer && !flow.engine->operations.has(flow.operation))
       return fmt::format("it only copies, and {} needs the {} engine", test,
-                         engines_with(flow.operation, engine.uses_gpu()));
+                         engines_with(flow.operation, flow.engine->uses_gpu()));
   }
   if (engine.is_library() && pages == Pages::huge)
     return "the library allocates its heap itself, on small pages; drop --pages huge";
   if (engine.uses_windows()) return window_obstacle(cluster, placement);
   for (const Link& link : placement.links) {
-    if (cluster.host_of_pe[link.pe] != cluster.host_of_pe[link.peer] && !engine.is_library()) {
-      return fmt::format("it works within one host, and PE {} is on {} while PE {} is on {}", link.pe,
-                         cluster.machine_of(link.pe).host, link.peer, cluster.machine_of(link.peer).host);
-    }
+    if (cluster.host_of_pe[link.pe] != cluster.host_of_pe[link.peer] && !engine.is_library())
+      return hosts_apart(cluster, link.pe, link.peer);
     const auto& obstacles = cluster.host_of(link.pe).engine_obstacles;
     if (const auto found = obstacles.find(engine.id); found != obstacles.end()) return found->second;
   }
-  return engine.uses_gpu() ? gpu_route_obstacle(cluster, placement) : "";
+  return gpu_route_obstacle(cluster, placement);
 }
 
 }  // namespace
+
+std::string hosts_apart(const Cluster& cluster, int pe, int peer) {
+  return fmt::format("it works within one host, and PE {} is on {} while PE {} is on {}", pe,
+                     cluster.machine_of(pe).host, peer, cluster.machine_of(peer).host);
+}
 
 bool is_in_all(const EngineKind& engine, const Cluster& cluster) {
   if (!engine.in_all) return false;
@@ -94,10 +97,9 @@ std::vector<EngineChoice> choose_engines(const Options& options, const Cluster& 
     return {{&engine_of(cluster.hosts.size() > 1 ? EngineId::mpi : EngineId::direct), true}};
   std::vector<const EngineKind*> kinds;
   for (const std::string& name : options.engines) {
-    // A survey's steps leave devices out: one that failed would take the verdict with it.
     for (const EngineKind& kind : all_engines) {
       if (name == kind.name ||
-          (name == "all" && is_in_all(kind, cluster) && (options.step.empty() || !kind.uses_device())))
+          (name == "all" && is_in_all(kind, cluster) && (options.may_use_devices || !kind.uses_device())))
         append_once(kinds, &kind);
     }
   }
@@ -112,9 +114,12 @@ std::vector<EngineChoice> choose_engines(const Options& options, const Cluster& 
 
 void place_engine(const Cluster& cluster, const Options& options, const EngineChoice& engine,
                   Placement& placement) {
-  placement.engine = engine.kind;
+  for (Flow& flow : placement.flows) {
+    if (flow.engine == nullptr) flow.engine = engine.kind;
+  }
   placement.pages = options.pages;
   placement.step = options.step;
+  placement.has_further_references = options.has_further_references;
   placement.engine_is_named = engine.is_named;
   placement.is_optional = !engine.is_named;
   placement.is_funneled = engine.kind->is_library() && !cluster.mpi_serves_threads;
@@ -130,7 +135,7 @@ void place_engine(const Cluster& cluster, const Options& options, const EngineCh
 }
 
 void settle_engine(const Plan& plan, std::string_view test, Placement& placement) {
-  const EngineKind& engine = *placement.engine;
+  const EngineKind& engine = placement.engine();
   const Operation operation = placement.flows.front().operation;
   // A list of tests goes on without those that an engine lacks. A lone end is refused below.
   const OperationTraits traits = traits_of(operation);

@@ -23,6 +23,9 @@ void place_engine(const Cluster& cluster, const Options& options, const EngineCh
 // size must be known.
 void settle_engine(const Plan& plan, std::string_view test, Placement& placement);
 
+// Why an engine that is no library cannot join those two.
+std::string hosts_apart(const Cluster& cluster, int pe, int peer);
+
 // A device's engine is only where every host is known to have it, so that other machines' files stay the
 // same.
 bool is_in_all(const EngineKind& engine, const Cluster& cluster);

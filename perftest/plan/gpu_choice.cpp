@@ -1,6 +1,7 @@
 #include "perftest/plan/gpu_choice.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <numeric>
 
@@ -82,7 +83,6 @@ std::vector<int> choose_gpus(const Cluster& cluster, const PlacementOptions& opt
 
 void place_on_gpus(const Cluster& cluster, const Options& options, const EngineChoice& engine,
                    const std::vector<int>& gpus, std::optional<MemoryType> far_ends, Placement& placement) {
-  constexpr std::uint64_t gpu_line_bytes = 128;
   // Unless the user says otherwise, a PE runs beside its GPU.
   std::vector<std::string> unused_notes;
   const PlacementOptions& asked = options.placement;
@@ -93,82 +93,110 @@ void place_on_gpus(const Cluster& cluster, const Options& options, const EngineC
     if (const int node = machine.gpus[gpus[pe]].node; contains(machine.cpu_nodes(), node))
       cpu_nodes[pe] = node;
   }
+  for (Flow& flow : placement.flows) flow.gpu = {gpus[flow.pe]};
   place_pes(cluster, asked, cpu_nodes, placement);
   place_engine(cluster, options, engine, placement);
-  placement.line_bytes = std::max(placement.line_bytes, gpu_line_bytes);
   const std::vector<int> nodes =
       far_ends ? choose_memory_nodes(cluster, asked, *far_ends, placement) : std::vector<int>();
-  for (int pe = 0; pe < cluster.pes(); ++pe) {
-    placement.locations[pe].gpu = gpus[pe];
-    placement.locations[pe].most_cores = 1;  // it only launches
-  }
   for (const Flow& flow : placement.flows) {
-    for (const auto& [end, arena] :
-         {std::pair(flow.source, Arena::source), std::pair(flow.destination, Arena::destination)}) {
-      if (!end) continue;
-      if (far_ends && end->pe == flow.peer) {
-        placement.locations[end->pe].nodes[arena] = nodes[end->pe];
-      } else {
-        placement.locations[end->pe].on_gpu[arena] = true;
-      }
+    for (const Arena arena : {Arena::source, Arena::destination}) {
+      if (const auto& end = flow.end(arena))
+        placement.locations[end->pe].places[arena] =
+            far_ends && end->pe == flow.peer ? Place::node(nodes[end->pe]) : Place::gpu(gpus[end->pe]);
     }
   }
+  share_out_gpus(cluster, placement);
   label_memory(cluster, placement);
-  if (!far_ends) placement.memory_type = name_of(MemoryType::gpu);
 }
 
-std::uint64_t default_gpu_blocks(const Cluster& cluster, const Placement& placement) {
-  std::uint64_t blocks = placement.engine->runs_kernels ? most_blocks : 1;
+void share_out_gpus(const Cluster& cluster, Placement& placement) {
+  std::map<const Gpu*, std::uint64_t> sharers;
+  for (const Flow& flow : placement.flows) {
+    if (!flow.gpu) continue;
+    if (flow.engine->runs_kernels) ++sharers[&gpu_of(cluster, flow)];
+    std::erase_if(placement.links, [&](const Link& link) { return link.pe == flow.pe; });
+  }
+  for (Flow& flow : placement.flows) {
+    if (!flow.gpu) continue;
+    const Gpu& gpu = gpu_of(cluster, flow);
+    if (sharers[&gpu] > gpu.multiprocessors)
+      refuse("GPU {} has {} for {} flows, and each needs one.\nUse fewer PEs or flows, or more GPUs.",
+             gpu.index, count_of(gpu.multiprocessors, "multiprocessor"), sharers[&gpu]);
+    if (flow.engine->runs_kernels)
+      flow.gpu = {gpu.index, gpu.multiprocessors / sharers[&gpu], gpu.l2_bytes / sharers[&gpu]};
+    for (const Arena arena : {Arena::source, Arena::destination}) {
+      if (const auto& end = flow.end(arena); end && !placement.place_of(flow, arena).is_gpu)
+        append_once(placement.links, {placement.process_of(flow), end->pe, arena});
+    }
+  }
+}
+
+std::uint64_t default_gpu_blocks(const Placement& placement) {
+  std::uint64_t blocks = most_blocks;
   for (const Flow& flow : placement.flows)
-    blocks = std::min(blocks, gpu_of_pe(cluster, placement, flow.pe).multiprocessors);
+    blocks = std::min(blocks, std::max<std::uint64_t>(flow.gpu.value().multiprocessors, 1));
   return blocks;
 }
 
-void require_gpu_can_run(const Cluster& cluster, const Point& point) {
+std::uint64_t filling_bytes(const Cluster& cluster, const EngineKind& engine,
+                            const std::vector<std::uint64_t>& blocks) {
+  std::uint64_t bytes = engine.filling_bytes;
+  for (const Gpu& gpu : cluster.hosts.front().machine.gpus) bytes = std::min(bytes, gpu.bytes / 16);
+  // Several streams hide each other's starts.
+  return std::bit_floor(std::max(bytes / (blocks.empty() ? 1 : std::ranges::max(blocks)), mib));
+}
+
+void require_gpus_can_run(const Cluster& cluster, const Point& point) {
   constexpr std::uint64_t most_streams = 32;
-  if (!point.runs_kernels() && point.blocks > most_streams)
-    refuse("--engine cuda_copy gives each block a stream, and takes at most {}.\nUse fewer blocks.",
-           most_streams);
   for (const Flow& flow : point.placement->flows) {
-    const Gpu& gpu = gpu_of_pe(cluster, *point.placement, flow.pe);
-    if (point.stage_bytes() > gpu.most_stage_bytes)
+    if (!flow.gpu) continue;
+    if (!flow.engine->runs_kernels && point.blocks_of(flow) > most_streams)
+      refuse("--engine {} gives each block a stream, and takes at most {}.\nUse fewer blocks.",
+             flow.engine->name, most_streams);
+    if (const Gpu& gpu = gpu_of(cluster, flow);
+        flow.kernel == nullptr && point.stage_bytes() > gpu.most_stage_bytes)
       refuse("--ub-size {}: a thread block of GPU {} has room for {} KiB.\nUse that or less.", point.ub_kib,
              gpu.index, gpu.most_stage_bytes / kib);
   }
 }
 
 std::string gpu_route_obstacle(const Cluster& cluster, const Placement& placement) {
-  for (const Link& link : placement.links) {
-    const Gpu& own = gpu_of_pe(cluster, placement, link.pe);
-    const std::optional<int> other = placement.gpu_of(End{link.peer}, link.arena);
-    if (other && other != own.index && !contains(own.peers, *other))
-      return fmt::format(
-          "GPU {0} has no peer access to GPU {1}; use --gpus {0},{0} for its own memory, or --memory-type "
-          "dram",
-          own.index, *other);
+  for (const Flow& flow : placement.flows) {
+    for (const Arena arena : {Arena::source, Arena::destination}) {
+      if (!flow.gpu || !flow.end(arena)) continue;
+      if (const int holder = flow.end(arena)->pe; cluster.host_of_pe[holder] != cluster.host_of_pe[flow.pe])
+        return hosts_apart(cluster, flow.pe, holder);
+      const Gpu& own = gpu_of(cluster, flow);
+      const Place place = placement.place_of(flow, arena);
+      if (place.is_gpu && place.id != own.index && !contains(own.peers, place.id))
+        return fmt::format(
+            "GPU {0} has no peer access to GPU {1}; use --gpus {0},{0} for its own memory, or --memory-type "
+            "dram",
+            own.index, place.id);
+    }
   }
   return "";
 }
 
 std::string gpu_shortfall(const Cluster& cluster, const Placement& placement) {
   std::map<const Gpu*, std::uint64_t> needs;
-  for (int pe = 0; pe < cluster.pes(); ++pe) {
-    if (placement.bytes_on_gpu(pe) == 0) continue;
-    const Gpu& gpu = gpu_of_pe(cluster, placement, pe);
-    needs[&gpu] = checked_add(needs[&gpu], placement.bytes_on_gpu(pe));
-    if (needs[&gpu] > gpu.bytes)
-      return fmt::format("the PEs need {} of memory on GPU {}, which has {}", format_size(needs[&gpu]),
-                         gpu.index, format_size(gpu.bytes));
+  placement.for_each_place([&](int pe, Place place, std::uint64_t bytes) {
+    if (!place.is_gpu) return;
+    std::uint64_t& sum = needs[&cluster.machine_of(pe).gpus.at(place.id)];
+    sum = checked_add(sum, bytes);
+  });
+  for (const auto& [gpu, bytes] : needs) {
+    if (bytes > gpu->bytes)
+      return fmt::format("the PEs need {} of memory on GPU {}, which has {}", format_size(bytes), gpu->index,
+                         format_size(gpu->bytes));
   }
   return "";
 }
 
 std::string describe_end(const Cluster& cluster, const Placement& placement, const Flow& flow, Arena arena) {
-  const bool is_source = arena == Arena::source;
-  const std::optional<End>& end = is_source ? flow.source : flow.destination;
-  if (const std::optional<int> gpu = placement.gpu_of(end, arena)) return fmt::format("GPU {}", *gpu);
-  return cluster.machine_of(end.value().pe)
-      .describe_node(is_source ? placement.source_node(flow) : placement.destination_node(flow));
+  const Place place = placement.place_of(flow, arena);
+  return place.is_gpu ? fmt::format("GPU {}", place.id)
+                      : cluster.machine_of(flow.end(arena).value().pe).describe_node(place.id);
 }
 
 }  // namespace xferbench

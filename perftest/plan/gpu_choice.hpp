@@ -28,15 +28,24 @@ std::vector<int> choose_gpus(const Cluster& cluster, const PlacementOptions& opt
 void place_on_gpus(const Cluster& cluster, const Options& options, const EngineChoice& engine,
                    const std::vector<int>& gpus, std::optional<MemoryType> far_ends, Placement& placement);
 
-inline const Gpu& gpu_of_pe(const Cluster& cluster, const Placement& placement, int pe) {
-  return cluster.machine_of(pe).gpus.at(placement.locations[pe].gpu.value());
+// That moves it.
+inline const Gpu& gpu_of(const Cluster& cluster, const Flow& flow) {
+  return cluster.machine_of(flow.pe).gpus.at(flow.gpu.value().index);
 }
 
-// A block for each multiprocessor, or one stream of copies.
-std::uint64_t default_gpu_blocks(const Cluster& cluster, const Placement& placement);
+// Once flows have their GPUs, engines and places: splits each GPU between the flows that run kernels on it,
+// and links each host's keeper to the host memory that they reach.
+void share_out_gpus(const Cluster& cluster, Placement& placement);
+
+// A block for each multiprocessor that a flow has, or one stream of copies.
+std::uint64_t default_gpu_blocks(const Placement& placement);
+
+// A size at which that engine fills any route, with any of those block counts. Small GPUs get a smaller one.
+std::uint64_t filling_bytes(const Cluster& cluster, const EngineKind& engine,
+                            const std::vector<std::uint64_t>& blocks);
 
 // Refuses a stage that shared memory cannot hold, and too many streams.
-void require_gpu_can_run(const Cluster& cluster, const Point& point);
+void require_gpus_can_run(const Cluster& cluster, const Point& point);
 
 // Why its GPUs cannot run a placement, or do not hold it. Empty if they can.
 std::string gpu_route_obstacle(const Cluster& cluster, const Placement& placement);

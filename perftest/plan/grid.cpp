@@ -4,6 +4,7 @@
 
 #include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/kernel_choice.hpp"
+#include "perftest/plan/key.hpp"
 #include "perftest/plan/memory_choice.hpp"
 #include "perftest/plan/stream.hpp"
 #include "utils/error.hpp"
@@ -15,6 +16,7 @@ std::uint64_t default_blocks(const Cluster& cluster,
   std::uint64_t blocks = most;
   for (const auto& placement : placements) {
     for (const Flow& flow : placement->flows) {
+      if (flow.gpu) continue;
       const Machine& machine = cluster.machine_of(flow.pe);
       blocks = std::min<std::uint64_t>(
           blocks, machine.cores_of(placement->locations[flow.pe].preferred(machine, flow.cpus)).size());
@@ -36,7 +38,7 @@ Grid::Grid(const Options& options, const Cluster& cluster, std::span<const Kerne
   if (ub_kib_.empty()) ub_kib_.push_back(default_ub_kib);
   std::size_t most_kernels = 1;
   for (const auto& placement : placements) {
-    const EngineKind& engine = *placement->engine;
+    const EngineKind& engine = placement->engine();
     if (!engine.runs_kernels || kernels_.contains(engine.id)) continue;
     kernels_[engine.id] = resolve_kernels(options, cluster, engine.uses_gpu() ? gpu_kernels() : kernels);
     most_kernels = std::max(most_kernels, kernels_[engine.id].size());
@@ -63,9 +65,9 @@ std::vector<Grid::Method> Grid::methods(const EngineKind& engine, const Variant&
     for (const Kernel* kernel : kernels) {
       for (const std::uint64_t batch : batches_) {
         methods.push_back({cache, kernel, batch,
-                           outer.with("cache", name_of(cache), options_.caches.size())
-                               .with("kernel", folder_name_of(kernel), kernels.size())
-                               .with("batch", std::to_string(batch), batches_.size())});
+                           outer.with(key::cache, name_of(cache), options_.caches.size())
+                               .with(key::kernel, folder_name_of(kernel), kernels.size())
+                               .with(key::batch, std::to_string(batch), batches_.size())});
       }
     }
   }
@@ -81,8 +83,8 @@ void Grid::add_points(const Point& model, const Method& method, const std::share
   point.kernel = method.kernel;
   point.batch = method.batch;
   point.also_singly = options_.batches.empty() && point.is_bandwidth();
-  const bool fills_gpu = placement->engine->uses_gpu() && options_.blocks.empty();
-  const std::uint64_t own_blocks = fills_gpu ? default_gpu_blocks(cluster_, *placement) : model.blocks;
+  const bool fills_gpu = placement->engine().uses_gpu() && options_.blocks.empty();
+  const std::uint64_t own_blocks = fills_gpu ? default_gpu_blocks(*placement) : model.blocks;
   for (const std::uint64_t ub_kib : ub_kib_) {
     point.ub_kib = ub_kib;
     for (const std::uint64_t blocks : own_blocks == 0 ? blocks_ : std::vector{own_blocks}) {
@@ -99,7 +101,7 @@ void Grid::add_points(const Point& model, const Method& method, const std::share
       for (const std::uint64_t size : model.size_bytes == 0 ? sizes_ : std::vector{model.size_bytes}) {
         point.size_bytes = size;
         placement->flow_bytes = std::max(placement->flow_bytes, point.private_bytes(options_.queue.depth));
-        if (placement->engine->uses_gpu()) require_gpu_can_run(cluster_, point);
+        require_gpus_can_run(cluster_, point);
         const auto added = std::make_shared<Point>(point);
         unfitted_.push_back(added.get());
         series.points.push_back(added);

@@ -47,13 +47,13 @@ std::vector<const Kernel*> resolve_kernels(const Options& options, const Cluster
   for (const std::string& name : names) {
     if (name == "auto") chosen.push_back(nullptr);
     for (const Kernel& kernel : table) {
-      if (name == kernel.name && !kernel.is_for_gpu) require_kernel(kernel, cluster);
-      if (name == kernel.name || (name == "all" && (kernel.is_for_gpu || runs_everywhere(kernel, cluster))))
+      if (name == kernel.name && !kernel.is_for_gpu()) require_kernel(kernel, cluster);
+      if (name == kernel.name || (name == "all" && (kernel.is_for_gpu() || runs_everywhere(kernel, cluster))))
         chosen.push_back(&kernel);
     }
   }
   chosen = without_repeats(chosen);
-  const bool is_for_gpu = table.front().is_for_gpu;
+  const bool is_for_gpu = table.front().is_for_gpu();
   // Beside the other kind of engine, a list may name the kernels of both.
   for (const std::string& name : names) {
     const bool is_known =
@@ -89,9 +89,9 @@ void offer_kernels(std::span<const Kernel> kernels, Plan& plan) {
 }
 
 bool can_run(const Kernel& kernel, Operation operation) {
-  if (kernel.is_for_gpu)
-    return traits_of(operation).copies || kernel.name == "wide" ||
-           (kernel.name == "wide_nt" && operation == Operation::write);
+  if (kernel.is_for_gpu())
+    return traits_of(operation).copies || kernel.on_gpu == OnGpu::wide ||
+           (kernel.on_gpu == OnGpu::wide_nt && operation == Operation::write);
   switch (operation) {
     case Operation::put:
     case Operation::get:
@@ -129,8 +129,9 @@ std::vector<const Kernel*> candidates_for(const Plan& plan, const Point& point) 
   }
   std::erase_if(candidates, [&](const Kernel* kernel) {
     return kernel->smallest_bytes > point.transfer_bytes() ||
-           std::any_of(flows.begin(), flows.end(),
-                       [&](const Flow& flow) { return !can_run(*kernel, flow.operation); });
+           std::any_of(flows.begin(), flows.end(), [&](const Flow& flow) {
+             return flow.kernel_in(kernel) == kernel && !can_run(*kernel, flow.operation);
+           });
   });
   if (candidates.empty()) candidates.push_back(plan.plainest);
   return candidates;

@@ -27,6 +27,10 @@ struct Layout {
   std::uint64_t arena_bytes = 0;
   Shape shape;
   std::uint64_t untouched_bytes = 0;  // of a slot: the whole lines between its runs
+  std::uint64_t width = 1;            // the slots of a region that one iteration takes, where blocks share it
+
+  // That go once round.
+  [[nodiscard]] std::uint64_t iterations() const { return slots / width; }
 
   [[nodiscard]] std::uint64_t offset_of(std::uint64_t block, std::uint64_t slot) const {
     return block * region_bytes + slot * stride_bytes;
@@ -42,6 +46,15 @@ struct Layout {
 // single slot. Refuses a layout that 64 bits cannot address.
 Layout make_layout(std::uint64_t size_bytes, std::uint64_t blocks, std::uint64_t walk_bytes,
                    std::uint64_t line_bytes, const Shape& shape = {});
+
+// On a GPU, all blocks of a flow share one region, so that they can work in one moving window of the memory.
+// Each of the `lanes` that take them gets the same number of its slots, and at least those in `lap_bytes`.
+Layout shared_by(const Layout& of_one_block, std::uint64_t blocks, std::uint64_t lanes,
+                 std::uint64_t lap_bytes);
+
+// A hot thread block goes round at most so much, since the transfers that it has in flight must share no
+// line.
+inline constexpr std::uint64_t hot_gpu_bytes = 64 << 10;
 
 // How far into its mapping the destination arena starts. With equal offsets in a page, the CPU would take
 // each load of a small hot transfer to depend on the store before it.

@@ -115,9 +115,10 @@ void place_memory(const Cluster& cluster, const PlacementOptions& options, Memor
                   Placement& placement) {
   const std::vector<int> nodes = choose_memory_nodes(cluster, options, type, placement);
   for (const Flow& flow : placement.flows) {
-    if (flow.source) placement.locations[flow.source->pe].nodes[Arena::source] = nodes[flow.source->pe];
-    if (flow.destination)
-      placement.locations[flow.destination->pe].nodes[Arena::destination] = nodes[flow.destination->pe];
+    for (const Arena arena : {Arena::source, Arena::destination}) {
+      if (const auto& end = flow.end(arena))
+        placement.locations[end->pe].places[arena] = Place::node(nodes[end->pe]);
+    }
   }
   label_memory(cluster, placement);
 }
@@ -140,15 +141,15 @@ void label_memory(const Cluster& cluster, Placement& placement) {
                               format_size(node.side_cache_bytes))));
     }
   });
-  placement.memory_type = kinds.size() == 1 ? name_of(kinds.front()) : "mixed";
+  placement.memory_type = kinds.size() == 1                        ? name_of(kinds.front())
+                          : kinds.empty() && placement.uses_gpus() ? name_of(MemoryType::gpu)
+                                                                   : "mixed";
 }
 
 std::uint64_t total_heap_bytes(const Placement& placement) {
   std::uint64_t bytes = 0;
-  for (int pe = 0; pe < std::ssize(placement.locations); ++pe)
-    bytes = checked_add(bytes, placement.bytes_on_gpu(pe));
-  placement.for_each_arena(
-      [&](int, int, std::uint64_t arena_bytes) { bytes = checked_add(bytes, arena_bytes); });
+  placement.for_each_place(
+      [&](int, Place, std::uint64_t arena_bytes) { bytes = checked_add(bytes, arena_bytes); });
   return bytes;
 }
 
@@ -158,10 +159,10 @@ std::map<std::pair<int, int>, std::uint64_t> bytes_by_node(const Cluster& cluste
   placement.for_each_arena([&](int pe, int node, std::uint64_t bytes) {
     std::uint64_t& sum = on_node[{cluster.host_of_pe[pe], node}];
     // Every PE has both arenas of a symmetric heap, and a fabric pins them.
-    const auto& nodes = placement.locations[pe].nodes;
-    if (placement.engine->uses_shmem() && !(nodes[Arena::source] && nodes[Arena::destination]))
+    const auto& places = placement.locations[pe].places;
+    if (placement.engine().uses_shmem() && !(places[Arena::source] && places[Arena::destination]))
       bytes = checked_multiply(bytes, 2);
-    const bool may_be_huge = placement.pages != Pages::small && !placement.engine->is_library();
+    const bool may_be_huge = placement.pages != Pages::small && !placement.engine().is_library();
     const std::uint64_t page_bytes =
         std::max(may_be_huge ? cluster.machine_of(pe).huge_page_bytes : 0, 2 * mib);
     // With the page tables of two processes.

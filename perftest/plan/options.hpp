@@ -32,7 +32,7 @@ struct SamplingOptions {
   std::optional<double> point_seconds;
   std::optional<double> precision;  // a share of the figure
   std::optional<double> max_seconds;
-  bool fewer_where_steady = false;  // for plans of many routes
+  bool fewer_where_steady = false;  // for plans of many routes, and for GPUs
   bool in_one_pass = false;         // quicker, but an interval then covers only the moment of its heap
 };
 
@@ -66,8 +66,10 @@ struct Options {
   std::vector<std::uint64_t> runs{1};
   std::vector<std::pair<std::uint64_t, std::uint64_t>> offsets{{0, 0}};  // of source and destination
   bool contends = false;
-  bool may_use_gpus = false;  // not every command can
-  std::string step;           // what the points are for, in a command that plans several kinds
+  bool may_use_gpus = false;           // not every command can
+  bool may_use_devices = true;         // under --engine all
+  bool has_further_references = true;  // beside the first, for a gate to choose from
+  std::string step;                    // a label for its points, in a command that plans several kinds
 };
 
 }  // namespace xferbench

@@ -16,6 +16,8 @@ constexpr double core_bytes_per_second = 10 * gb;
 
 // A node takes about as much as ten cores copy.
 double assumed_bytes_per_second(const Point& point) {
+  if (point.engine().uses_gpu())
+    return (point.placement->links.empty() ? 500 : 25) * gb;  // with a link, to the host
   return core_bytes_per_second * static_cast<double>(std::min<std::size_t>(
                                      point.copying_cpus(point.placement->profiled()).size(), 14));
 }
@@ -37,7 +39,7 @@ std::optional<double> own_sample_seconds(const Point& point) {
     const Flow& flow = point.placement->flows[stream.flow];
     const FlowFacts& facts = point.scheme->flows[stream.flow];
     const std::string& host = traits_of(flow.operation).pulls ? facts.destination_host : facts.source_host;
-    for (std::uint64_t block = 0; block < stream.layout.blocks; ++block) {
+    for (std::uint64_t block = 0; !flow.gpu && block < stream.layout.blocks; ++block) {
       double& bytes = bytes_by_cpu[{host, stream.cpus[block % stream.cpus.size()]}];
       most_bytes =
           std::max(most_bytes, bytes += static_cast<double>(least_transfers(point, flow) * point.size_bytes));
@@ -129,7 +131,7 @@ Forecast forecast(const Plan& plan) {
       const std::string& likeness = point.placement->likeness;
       found.seconds += forecast_seconds(
           point, group, plan.sampling,
-          likeness.empty() || tried.insert(likeness + effective_identity(point, plan, "route")).second);
+          likeness.empty() || tried.insert(likeness + effective_identity(point, plan, key::route)).second);
     }
     for (const auto& heap : stage.heaps) {
       double longest = 0;  // the PEs fault theirs in and fill them at once, each on its cores

@@ -41,19 +41,20 @@ std::uint64_t Placement::arena_bytes(int pe, Arena arena) const {
   return checked_multiply(range_bytes[arena], locations[pe].ranges[arena]);
 }
 
-std::uint64_t Placement::bytes_on_gpu(int pe) const {
-  const auto bytes = [&](Arena arena) { return locations[pe].on_gpu[arena] ? arena_bytes(pe, arena) : 0; };
-  return checked_add(bytes(Arena::source), bytes(Arena::destination));
+const Flow& Placement::leading() const {
+  const auto of_cores = std::ranges::find_if(flows, [](const Flow& flow) { return !flow.gpu; });
+  return of_cores == flows.end() ? flows.front() : *of_cores;
 }
 
-int Placement::source_node(const Flow& flow) const {
-  const auto& nodes = locations[flow.source.value().pe].nodes;
-  return nodes[Arena::source].value_or(nodes[Arena::destination].value_or(-1));
+bool Placement::uses_gpus() const {
+  return std::ranges::any_of(flows, [](const Flow& flow) { return flow.gpu.has_value(); });
 }
 
-int Placement::destination_node(const Flow& flow) const {
-  const std::optional<int> node = locations[flow.destination.value().pe].nodes[Arena::destination];
-  return node ? *node : source_node(flow);
+Place Placement::place_of(const Flow& flow, Arena arena) const {
+  const auto& places = locations[flow.end(arena).value().pe].places;
+  if (places[arena]) return *places[arena];
+  return arena == Arena::source ? places[Arena::destination].value_or(Place::node(-1))
+                                : place_of(flow, Arena::source);
 }
 
 }  // namespace xferbench

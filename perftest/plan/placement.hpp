@@ -26,6 +26,19 @@ struct ByArena {
   const Value& operator[](Arena arena) const { return values[static_cast<std::size_t>(arena)]; }
 };
 
+// Where bytes lie on a host: in a memory node, or in a GPU.
+struct Place {
+  int id = 0;
+  bool is_gpu = false;
+
+  static Place node(int id) { return {id, false}; }
+  static Place gpu(int index) { return {index, true}; }
+
+  [[nodiscard]] std::optional<int> as_node() const { return is_gpu ? std::nullopt : std::optional(id); }
+  [[nodiscard]] std::optional<int> as_gpu() const { return is_gpu ? std::optional(id) : std::nullopt; }
+  auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
 // Where one PE runs and keeps its memory.
 struct PeLocation {
   int cpu_node = 0;
@@ -36,10 +49,11 @@ struct PeLocation {
   bool is_listed = false;    // the user has named its CPUs
   bool shares_cpus = false;  // with another active PE, or with a helper
   // Set for each arena that it holds. Signals need a node of their own only where there is no other arena.
-  ByArena<std::optional<int>> nodes;
+  ByArena<std::optional<Place>> places;
   ByArena<std::uint64_t> ranges{{1, 1, 1}};  // 0 for an end that is named, but that no operation touches
-  std::optional<int> gpu;                    // under a GPU's engine
-  ByArena<bool> on_gpu;                      // such an arena has no node
+  // The first PE of its host, whose process works all the GPUs there. Two processes on one GPU would take
+  // turns, and each would see the whole of it.
+  int gpu_keeper = 0;
 
   // Those of `own` that the defaults may use: all that the user has named, or else the fastest.
   [[nodiscard]] std::vector<int> preferred(const Machine& machine, const std::vector<int>& own) const {
@@ -48,8 +62,12 @@ struct PeLocation {
 
   // Signals lie where the data that they announce does.
   [[nodiscard]] std::optional<int> node_of(Arena arena) const {
-    if (arena != Arena::signals || nodes[arena]) return nodes[arena];
-    return nodes[Arena::destination] ? nodes[Arena::destination] : nodes[Arena::source];
+    if (arena != Arena::signals || places[arena])
+      return places[arena] ? places[arena]->as_node() : std::nullopt;
+    return node_of(Arena::destination) ? node_of(Arena::destination) : node_of(Arena::source);
+  }
+  [[nodiscard]] std::optional<int> gpu_of(Arena arena) const {
+    return places[arena] ? places[arena]->as_gpu() : std::nullopt;
   }
 };
 
@@ -62,7 +80,19 @@ struct End {
 // A stream is timed as a whole and a probe transfer by transfer. An answer serves either, and has no figure.
 enum class Role : std::uint8_t { stream, probe, answer };
 
-// Some cores of one PE, and what they do.
+// The part of a GPU that one flow has. The driver's copies take none of its multiprocessors.
+struct GpuShare {
+  int index = 0;
+  std::uint64_t multiprocessors = 0;
+  std::uint64_t l2_bytes = 0;
+
+  // The thread blocks, or the streams, that take so many blocks.
+  [[nodiscard]] std::uint64_t lanes(std::uint64_t blocks) const {
+    return multiprocessors == 0 ? blocks : std::min(blocks, multiprocessors);
+  }
+};
+
+// Who moves some bytes, how, and between which ends.
 struct Flow {
   int pe = 0;
   int peer = 0;
@@ -73,10 +103,21 @@ struct Flow {
   std::optional<std::size_t> awaited;  // the flow whose signals it waits for
   std::vector<int> cpus;               // its share of its location's
   std::vector<int> helper_cpus;
-  std::uint64_t blocks = 0;  // where it has a count of its own, and not the point's
+  std::uint64_t blocks = 0;     // where it has a count of its own, and not the point's
+  std::optional<GpuShare> gpu;  // that moves it, in place of those cores
+  const EngineKind* engine = nullptr;
+  const Kernel* kernel = nullptr;  // where it has its own, and not the point's
+
+  // What it runs where the point runs `chosen`; null where its engine runs none of ours.
+  [[nodiscard]] const Kernel* kernel_in(const Kernel* chosen) const {
+    return !engine->runs_kernels ? nullptr : kernel == nullptr ? chosen : kernel;
+  }
+  [[nodiscard]] const std::optional<End>& end(Arena arena) const {
+    return arena == Arena::source ? source : destination;
+  }
 };
 
-// A PE reaches into an arena of its peer.
+// A PE's process reaches into an arena on its host, or on another.
 struct Link {
   int pe = 0;
   int peer = 0;
@@ -87,7 +128,6 @@ struct Link {
 
 // The flows that run at once, with the cores and memory of every PE. Its points share one heap.
 struct Placement {
-  const EngineKind* engine = nullptr;
   bool engine_is_named = false;  // so a run in which it gives no figure is refused
   bool is_funneled = false;      // only one thread of a PE may use the engine
   bool is_optional = false;      // if its heap or engine cannot be had, the run goes on without it
@@ -108,6 +148,7 @@ struct Placement {
   bool bound = true;             // false where the kernel denies binding, so that first touch decides
   std::uint64_t real_bytes = 0;  // where sources hold floating-point numbers, their size
   std::string likeness;          // if set, placements that have the same share their kernels and loop counts
+  bool has_further_references = true;
   std::string step;
   std::string memory_type;
   std::vector<Warning> warnings;
@@ -118,6 +159,14 @@ struct Placement {
 
   [[nodiscard]] int pes() const { return static_cast<int>(locations.size()) - bystanders; }
   [[nodiscard]] const Flow& profiled() const { return flows[profiled_flow.value_or(0)]; }
+  // The first flow of cores, or else the first of all. Its engine opens the heap, and names the point's.
+  [[nodiscard]] const Flow& leading() const;
+  [[nodiscard]] const EngineKind& engine() const { return *leading().engine; }
+  [[nodiscard]] bool uses_gpus() const;
+  // The PE whose process runs it.
+  [[nodiscard]] int process_of(const Flow& flow) const {
+    return flow.gpu ? locations[flow.pe].gpu_keeper : flow.pe;
+  }
   [[nodiscard]] std::span<const Flow> timed_flows() const;
   [[nodiscard]] std::vector<std::size_t> flows_of(int pe) const;
   [[nodiscard]] std::uint64_t arena_bytes(int pe, Arena arena) const;
@@ -126,24 +175,28 @@ struct Placement {
   }
 
   // A PE that passes data on, or uses it where it lies, has only one arena for both ends.
-  [[nodiscard]] int source_node(const Flow& flow) const;
-  [[nodiscard]] int destination_node(const Flow& flow) const;
+  [[nodiscard]] Place place_of(const Flow& flow, Arena arena) const;
+  // The same for a flow of cores.
+  [[nodiscard]] int source_node(const Flow& flow) const { return place_of(flow, Arena::source).id; }
+  [[nodiscard]] int destination_node(const Flow& flow) const { return place_of(flow, Arena::destination).id; }
 
-  // The GPU that holds that end, if one does.
-  [[nodiscard]] std::optional<int> gpu_of(const std::optional<End>& end, Arena arena) const {
-    return end && locations[end->pe].on_gpu[arena] ? locations[end->pe].gpu : std::nullopt;
-  }
-  [[nodiscard]] std::uint64_t bytes_on_gpu(int pe) const;
-
-  // Calls `visit(pe, node, bytes)` for each source and destination in host memory.
+  // Calls `visit(pe, place, bytes)` for each source and destination.
   template <class Visit>
-  void for_each_arena(Visit visit) const {
+  void for_each_place(Visit visit) const {
     for (int pe = 0; pe < static_cast<int>(locations.size()); ++pe) {
       for (const Arena arena : {Arena::source, Arena::destination}) {
-        if (const auto node = locations[pe].nodes[arena]; node && locations[pe].ranges[arena] > 0)
-          visit(pe, *node, arena_bytes(pe, arena));
+        if (const auto place = locations[pe].places[arena]; place && locations[pe].ranges[arena] > 0)
+          visit(pe, *place, arena_bytes(pe, arena));
       }
     }
+  }
+
+  // Calls `visit(pe, node, bytes)` for those in host memory.
+  template <class Visit>
+  void for_each_arena(Visit visit) const {
+    for_each_place([&](int pe, Place place, std::uint64_t bytes) {
+      if (!place.is_gpu) visit(pe, place.id, bytes);
+    });
   }
 };
 

@@ -6,6 +6,7 @@
 #include "perftest/plan/engine_choice.hpp"
 #include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/kernel_choice.hpp"
+#include "perftest/plan/key.hpp"
 #include "utils/error.hpp"
 #include "utils/lists.hpp"
 #include "utils/machine/memory_kinds.hpp"
@@ -34,8 +35,8 @@ Plan start_plan(const Options& options, Cluster cluster, std::span<const Kernel>
 
             .profiled_pe = options.placement.profiled_pe,
             .queue_depth = options.queue.depth};
-  if (contains(options.kernels, "all")) plan.all_of.emplace_back("kernel");
-  if (contains(options.engines, "all")) plan.all_of.emplace_back("engine");
+  if (contains(options.kernels, "all")) plan.all_of.emplace_back(key::kernel);
+  if (contains(options.engines, "all")) plan.all_of.emplace_back(key::engine);
   for (const std::uint64_t size : options.sizes) {
     for (const DataType* datatype : options.datatypes) {
       if (size % datatype->bytes != 0)

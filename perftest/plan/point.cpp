@@ -39,7 +39,17 @@ std::uint64_t Point::transfer_bytes() const {
 std::uint64_t Point::stage_bytes() const {
   constexpr std::uint64_t packed_at_once = 64 * kib;
   if (is_strided(test->operation) && is_bandwidth()) return std::max(size_bytes, packed_at_once);
-  return depends_on(DependsOn::ub_size) ? std::min(ub_kib * kib, layout().stride_bytes) : 0;
+  // A GPU has several small transfers in its stage at once.
+  const std::uint64_t useful_bytes = std::max(layout().stride_bytes, engine().uses_gpu() ? 16 * kib : 0);
+  return depends_on(DependsOn::ub_size) ? std::min(ub_kib * kib, useful_bytes) : 0;
+}
+
+Layout Point::layout_of(const Flow& flow, std::uint64_t parts) const {
+  if (!flow.gpu) return layout(blocks_of(flow), parts);
+  // An H100 copies at its L2's speed within a third of it.
+  const std::uint64_t lanes = flow.gpu->lanes(blocks_of(flow));
+  const std::uint64_t hot_bytes = std::min(hot_gpu_bytes, flow.gpu->l2_bytes / 3 / 2 / lanes);
+  return shared_by(layout(1, parts), blocks_of(flow), lanes, cache == CacheMode::hot ? hot_bytes : 0);
 }
 
 std::uint64_t Point::private_bytes(std::uint64_t queue_depth) const {
@@ -77,7 +87,7 @@ std::vector<Point> secondaries_of(const Point& point) {
   }
   if (is_strided(point.test->operation)) add(Secondary::packed);
   // A library's heap is not ours to map, and a stream says little of other work.
-  if (!traits.is_plain || point.engine().is_library() || point.engine().uses_gpu()) return found;
+  if (!traits.is_plain || point.engine().is_library() || point.placement->uses_gpus()) return found;
   const auto add_reference = [&](Secondary secondary, Storing storing) {
     if (!reference_kernel(storing).available()) return;
     add(secondary).kernel = &reference_kernel(storing);
@@ -87,7 +97,7 @@ std::vector<Point> secondaries_of(const Point& point) {
   add_reference(Secondary::reference, is_cold && traits.copies ? Storing::streaming : Storing::plain);
   // Short transfers are stored in one way by all.
   if (point.kind != PointKind::transfer || !traits.copies || point.size_bytes < kib ||
-      !point.placement->step.empty())
+      !point.placement->has_further_references)
     return found;
   if (is_cold && point.size_bytes >= smallest_interleaved_bytes && point.runs_kernels() &&
       (point.kernel == nullptr || point.kernel->bypasses_caches))

@@ -90,7 +90,7 @@ struct Point {
   std::string relation;  // the closest thing that a pair of cores shares
   Distribution distribution;
 
-  [[nodiscard]] const EngineKind& engine() const { return *placement->engine; }
+  [[nodiscard]] const EngineKind& engine() const { return placement->engine(); }
   [[nodiscard]] std::string_view kernel_name() const { return kernel == nullptr ? "auto" : kernel->name; }
   [[nodiscard]] bool is_bandwidth() const { return metric == Metric::bandwidth; }
   [[nodiscard]] bool is_latency() const { return metric == Metric::latency; }
@@ -130,12 +130,15 @@ struct Point {
   [[nodiscard]] std::uint64_t stage_bytes() const;
   // What one flow holds beside the heap: those buffers, and descriptor rings.
   [[nodiscard]] std::uint64_t private_bytes(std::uint64_t queue_depth) const;
-  // Of a flow with so many blocks, in one of so many parts of its range.
+  // Of so many blocks on cores, in one of so many parts of their range.
   [[nodiscard]] Layout layout(std::uint64_t its_blocks, std::uint64_t parts = 1) const {
     return make_layout(transfer_bytes(), its_blocks, divide_up(walk_bytes, parts), placement->line_bytes,
                        shape);
   }
-  [[nodiscard]] Layout layout() const { return layout(blocks); }
+  [[nodiscard]] Layout layout_of(const Flow& flow, std::uint64_t parts = 1) const;
+  [[nodiscard]] Layout layout() const {
+    return placement->leading().gpu ? layout_of(placement->leading()) : layout(blocks);
+  }
   // How many times the caches it walks.
   [[nodiscard]] double coldness() const {
     return static_cast<double>(layout().walked_bytes()) / static_cast<double>(caches.bytes);

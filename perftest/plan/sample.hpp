@@ -28,7 +28,9 @@ struct Tail {
 
 // One flow in one sample.
 struct FlowTiming {
-  std::vector<std::uint64_t> core_ticks;  // from the common start to each core's completion
+  // From the common start to each core's completion. For a multiprocessor, those of an even share at its
+  // pace.
+  std::vector<std::uint64_t> core_ticks;
   double hz = 0;
   double figure_seconds = 0;      // of one iteration, or the median latency
   double waiting_seconds = 0;     // in which a core had nothing to do but wait, on average

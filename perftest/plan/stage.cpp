@@ -16,32 +16,28 @@ namespace {
 // to fill. Pairs of cores come in hundreds, and need less.
 double sample_seconds_for(const Point& point, std::size_t equivalents) {
   const double longest = point.kind == PointKind::pairs ? 0.0005 : 0.002;
-  return point.is_direct()
-             ? std::clamp(1.25 * longest / static_cast<double>(equivalents), longest / 8, longest)
-             : longest;
+  // On a GPU, the first and the last transfers of a sample take microseconds in which it is not full.
+  const double shortest = point.is_direct() ? longest / 8 : point.engine().uses_gpu() ? longest / 2 : longest;
+  return std::clamp(1.25 * longest / static_cast<double>(equivalents), shortest, longest);
 }
 
 bool holds(const PeLocation& location, Arena arena) {
-  return location.nodes[arena] && location.ranges[arena] > 0;
+  return location.places[arena] && location.ranges[arena] > 0;
 }
 
-// Absent where they want one arena on two nodes, or other kinds of memory.
+// Absent where they want one arena in two places, or other kinds of memory.
 std::optional<Placement> merged(const Placement& one, const Placement& other) {
   // A device and a GPU pin what they reach.
-  const auto kind_of = [](const EngineKind& engine) {
-    return std::tuple(engine.access, engine.uses_device(), engine.uses_gpu());
+  const auto kind_of = [](const Placement& placement) {
+    return std::tuple(placement.engine().access, placement.engine().uses_device(), placement.uses_gpus());
   };
-  if (kind_of(*one.engine) != kind_of(*other.engine) || one.bound != other.bound ||
-      one.pages != other.pages || one.real_bytes != other.real_bytes)
+  if (kind_of(one) != kind_of(other) || one.bound != other.bound || one.pages != other.pages ||
+      one.real_bytes != other.real_bytes)
     return std::nullopt;
   for (std::size_t pe = 0; pe < one.locations.size(); ++pe) {
-    if (one.locations[pe].gpu != other.locations[pe].gpu) return std::nullopt;
     for (const Arena arena : all_arenas) {
-      if ((one.locations[pe].on_gpu[arena] && other.locations[pe].nodes[arena]) ||
-          (one.locations[pe].nodes[arena] && other.locations[pe].on_gpu[arena]))
-        return std::nullopt;
       if (holds(one.locations[pe], arena) && holds(other.locations[pe], arena) &&
-          one.locations[pe].nodes[arena] != other.locations[pe].nodes[arena])
+          one.locations[pe].places[arena] != other.locations[pe].places[arena])
         return std::nullopt;
     }
   }
@@ -49,12 +45,11 @@ std::optional<Placement> merged(const Placement& one, const Placement& other) {
   for (const Arena arena : all_arenas) {
     for (std::size_t pe = 0; pe < heap.locations.size(); ++pe) {
       PeLocation& location = heap.locations[pe];
-      location.on_gpu[arena] = location.on_gpu[arena] || other.locations[pe].on_gpu[arena];
-      if (!holds(other.locations[pe], arena) && location.nodes[arena]) continue;
-      const bool replaces = other.locations[pe].nodes[arena] && !location.nodes[arena];
+      if (!holds(other.locations[pe], arena) && location.places[arena]) continue;
+      const bool replaces = other.locations[pe].places[arena] && !location.places[arena];
       location.ranges[arena] =
           std::max(replaces ? 0 : location.ranges[arena], other.locations[pe].ranges[arena]);
-      location.nodes[arena] = other.locations[pe].nodes[arena];
+      location.places[arena] = other.locations[pe].places[arena];
     }
     heap.range_bytes[arena] = std::max(heap.range_bytes[arena], other.range_bytes[arena]);
   }

@@ -26,13 +26,12 @@ std::vector<Stream> streams_of(const Point& point) {
     const Flow& flow = point.placement->flows[index];
     if (flow.operation == Operation::chase || (is_alone && !contains(point.scheme->solos[point.solo], index)))
       continue;
-    Stream& stream =
-        streams.emplace_back(Stream{index, point.copying_cpus(flow), point.layout(point.blocks_of(flow))});
+    Stream& stream = streams.emplace_back(Stream{index, point.copying_cpus(flow), point.layout_of(flow)});
     if (point.kind == PointKind::load)
       stream.weight = flow.source ? point.traffic.mix.reads : point.traffic.mix.writes;
     if (!point.scheme || is_alone) continue;
     const FlowFacts& facts = point.scheme->flows[index];
-    stream.layout = point.layout(flow.blocks, facts.parts);
+    stream.layout = point.layout_of(flow, facts.parts);
     stream.source_start = facts.source_part * stream.layout.arena_bytes;
     stream.destination_start = facts.destination_part * stream.layout.arena_bytes;
   }
@@ -44,10 +43,10 @@ std::uint64_t range_bytes_of(const Point& point) {
   std::uint64_t bytes =
       passes_on(point.placement->flows.back()) ? direct_stream(point).layout.arena_bytes : 0;
   for (std::size_t flow = 0; flow < point.scheme->flows.size(); ++flow) {
-    const std::uint64_t blocks = point.placement->flows[flow].blocks;
+    const Flow& own = point.placement->flows[flow];
     const std::uint64_t parts = point.scheme->flows[flow].parts;
-    bytes = std::max({bytes, point.layout(blocks).arena_bytes,
-                      checked_multiply(point.layout(blocks, parts).arena_bytes, parts)});
+    bytes = std::max({bytes, point.layout_of(own).arena_bytes,
+                      checked_multiply(point.layout_of(own, parts).arena_bytes, parts)});
   }
   return bytes;
 }

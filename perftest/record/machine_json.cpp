@@ -86,14 +86,18 @@ Json machine_json(const Machine& machine) {
   std::vector<std::string> models;
   for (const Gpu& gpu : machine.gpus) {
     append_once(models, gpu.name);
-    json[key::gpus].push_back({{key::index, gpu.index},
-                               {key::name, gpu.name},
-                               {key::bytes, gpu.bytes},
-                               {key::multiprocessors, gpu.multiprocessors},
-                               {key::address, gpu.address},
-                               {key::node, gpu.node < 0 ? Json() : Json(gpu.node)},
-                               {key::link, text_or_null(gpu.link)},
-                               {key::link_remark, text_or_null(gpu.link_remark)}});
+    json[key::gpus].push_back(
+        {{key::index, gpu.index},
+         {key::name, gpu.name},
+         {key::uuid, gpu.uuid},
+         {key::bytes, gpu.bytes},
+         {key::peak_gb_per_s, gpu.peak_gb_per_s},
+         {key::multiprocessors, gpu.multiprocessors},
+         {key::address, gpu.address},
+         {key::node, gpu.node < 0 ? Json() : Json(gpu.node)},
+         {key::link, text_or_null(gpu.link)},
+         {key::link_peak_gb_per_s, gpu.link_peak_gb_per_s > 0 ? Json(gpu.link_peak_gb_per_s) : Json()},
+         {key::link_remark, text_or_null(gpu.link_remark)}});
   }
   if (!models.empty()) json[key::gpu_model] = join(sorted(models), " and ");
   return json;

@@ -91,7 +91,8 @@ std::uint64_t verified_bytes(const Point& point, const std::vector<FlowTiming>& 
   for (const Stream& stream : point.has_span() ? streams_of(point) : std::vector<Stream>())
     bytes += std::min(static_cast<std::uint64_t>(flows[stream.flow].moved_bytes),
                       stream.layout.blocks * stream.layout.slots * stream.layout.size_bytes);
-  return point.has_span() ? bytes : std::min(iterations, point.layout().slots) * point.iteration_bytes();
+  return point.has_span() ? bytes
+                          : std::min(iterations, point.layout().iterations()) * point.iteration_bytes();
 }
 
 // The figures that need more than the times of whole samples.

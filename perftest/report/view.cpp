@@ -207,6 +207,7 @@ void report_dry_run(Record started, const Plan& plan, const View& view, bool ver
 
   if (as_json) {
     started.head.update(Json{{key::findings, Json::array()},
+                             {key::finding_keywords, Json::array()},
                              {key::left_out, plan.omissions},
                              {"estimated_seconds", seconds},
                              {"memory_by_node", memory}});

@@ -7,7 +7,7 @@
 #include "../unit/scripted_executor.hpp"
 #include "perftest/commands/distribute/distribute.hpp"
 #include "perftest/commands/sweep/sweep.hpp"
-#include "perftest/executor/cpu_executor.hpp"
+#include "perftest/executor/job_executor.hpp"
 #include "perftest/executor/pe_resources.hpp"
 #include "perftest/launch/census.hpp"
 #include "perftest/measure/measurer.hpp"
@@ -118,7 +118,7 @@ class Shaped : public Conformance {
   }
 
   [[nodiscard]] bool is_able() const {
-    return resources.placement().engine->name == "direct" || resources.placement().engine->is_library();
+    return resources.placement().engine().name == "direct" || resources.placement().engine().is_library();
   }
 
   [[nodiscard]] std::uint32_t word_at(std::uint64_t offset) const {
@@ -156,7 +156,7 @@ TEST_F(Shaped, SumsAndAtomicsCountEveryUpdate) {
   adding.atomic_nbi({next, nullptr, 0, 4, 0, 10});
   EXPECT_EQ(adding.tally().fetched, 10 * std::uint64_t{blank} + 45);
   const PeerTransfers sums{next, reinterpret_cast<std::byte*>(threes.data()), 64, 400, 0, 5};
-  const std::uint32_t sum = resources.placement().engine->uses_shmem() ? blank : blank + 15;
+  const std::uint32_t sum = resources.placement().engine().uses_shmem() ? blank : blank + 15;
   if (sum == blank) {
     EXPECT_THROW(adding.accumulate_nbi(sums), Error);
   } else {
@@ -169,7 +169,7 @@ TEST_F(Shaped, SumsAndAtomicsCountEveryUpdate) {
 
 TEST_F(Shaped, MessagesArriveInOrder) {
   Context& messages = context_for("send");
-  if (!resources.placement().engine->uses_windows()) {
+  if (!resources.placement().engine().uses_windows()) {
     EXPECT_THROW(messages.send_nbi({next, source, 0, 4}), Error);
     return;
   }
@@ -270,10 +270,10 @@ TEST(Flows, EachKeepsItsOwnDataWhereSeveralMeet) {
   place_engine(cluster, options, choose_engines(options, cluster).front(), *placement);
   place_memory(cluster, {}, MemoryType::automatic, *placement);
   Grid grid(options, cluster, builtin_kernels(), {placement});
-  grid.add_points({}, grid.methods(*placement->engine).front(), placement, plan.series.front());
+  grid.add_points({}, grid.methods(placement->engine()).front(), placement, plan.series.front());
   ASSERT_EQ(grid.fit(*placement), "");
 
-  CpuExecutor executor(world, topology, plan);
+  JobExecutor executor(world, topology, plan);
   expect_figures(executor, world, plan);
 }
 
@@ -313,13 +313,13 @@ class UntouchableMemory final : public SharedArenas {
 };
 
 // Runs the one kernel that can reach that memory, also as the reference.
-class UntouchableExecutor final : public CpuExecutor {
+class UntouchableExecutor final : public JobExecutor {
  public:
   UntouchableExecutor(const Group& world, const Topology& topology, const Plan& plan)
-      : CpuExecutor(
+      : JobExecutor(
             world, topology, plan,
             [](const Group& group, const Plan&, const Placement& placement, const ParallelFor& parallel_for) {
-              return std::make_unique<UntouchableMemory>(group, placement, parallel_for);
+              return Heap{std::make_unique<UntouchableMemory>(group, placement, parallel_for)};
             }) {
     kernel_.loops.copy = [](const Transfers& given) {
       Transfers reachable = given;
@@ -332,13 +332,13 @@ class UntouchableExecutor final : public CpuExecutor {
   Batch take(std::span<const SampleRequest> requests, bool is_first) override {
     std::vector<SampleRequest> own(requests.begin(), requests.end());
     for (SampleRequest& request : own) request.kernel = &kernel_;
-    return CpuExecutor::take(own, is_first);
+    return JobExecutor::take(own, is_first);
   }
 
   std::vector<std::uint64_t> try_out(
       const Point& point,
       const std::function<std::vector<std::uint64_t>(const TakeSample&)>& trial) override {
-    return CpuExecutor::try_out(point, [&](const TakeSample& take) {
+    return JobExecutor::try_out(point, [&](const TakeSample& take) {
       return trial([&](const SampleRequest& request) {
         return take({request.point, &kernel_, request.count});
       });

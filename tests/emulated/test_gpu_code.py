@@ -8,16 +8,6 @@ import pytest
 
 from harness import BUILD, run
 
-PTX = BUILD / "kernels.ptx"
-WIDE_ACCESSES = {
-    "copy_wide": ["LDG", "STG"],
-    "copy_wide_nt": ["LDG", "STG"],
-    "write_wide": ["STG"],
-    "write_wide_nt": ["STG"],
-    "read_wide": ["LDG"],
-    "copy_staged": ["LDG", "STS", "LDS", "STG"],
-}
-
 
 def cuda_tool(name):
     nvcc = re.search(r"XFERBENCH_NVCC:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
@@ -38,18 +28,32 @@ def cuda_tool(name):
     return tool or fetched / "bin" / name
 
 
-@pytest.mark.skipif(not PTX.exists(), reason="this build has no CUDA")
-@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
-def test_accesses_are_16_bytes_wide_and_nothing_spills(architecture):
-    log = run(
-        cuda_tool("ptxas"), "--verbose", f"--gpu-name={architecture}", PTX, "-o", "kernels.cubin"
-    ).stderr
-    assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", log)) == {"0"}
-    listing = run(cuda_tool("nvdisasm"), "kernels.cubin").stdout
-    code = dict(re.findall(r"^\.text\.(\w+):\n(.*?)(?=^//-----|\Z)", listing, re.DOTALL | re.MULTILINE))
-    for kernel, instructions in WIDE_ACCESSES.items():
-        for instruction in instructions:
-            assert len(re.findall(rf"\b{instruction}[.\w]*\.128", code[kernel])) >= 8, (kernel, instruction)
-    # All eight loads are on their way before the first store waits for one.
-    order = "".join(re.findall(r"\b([LS])[DT]G[.\w]*\.128", code["copy_wide"]))
-    assert "L" * 8 in order
+def innermost_loops(listing):
+    """The 16-byte accesses of each, in order: L loads, S stores, and A loads into shared memory."""
+    lines = listing.splitlines()
+    labels = {line[:-1]: at for at, line in enumerate(lines) if line.endswith(":")}
+    jumps = [
+        (labels[found[1]], at)
+        for at, line in enumerate(lines)
+        if (found := re.search(r"BRA.*`\((\S+)\)", line))
+    ]
+    loops = [(start, end) for start, end in jumps if start < end]
+    for start, end in loops:
+        if not any(start <= first and last < end for first, last in loops):
+            names = re.findall(r"\b(LDGSTS|LDG|STG)[.\w]*\.128", "\n".join(lines[start:end]))
+            yield "".join({"LDGSTS": "A", "LDG": "L", "STG": "S"}[name] for name in names), end - start
+
+
+@pytest.mark.skipif(not (BUILD / "sm_80.ptx").exists(), reason="this build has no CUDA")
+@pytest.mark.parametrize(
+    ("ptx", "architecture"), [("oldest", "sm_75"), ("sm_80", "sm_80"), ("sm_80", "sm_90")]
+)
+def test_the_timed_loops_are_short_and_start_all_their_loads_first(ptx, architecture):
+    words = ["--verbose", f"--gpu-name={architecture}", BUILD / f"{ptx}.ptx", "-o", "kernels.cubin"]
+    assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", run(cuda_tool("ptxas"), *words).stderr)) == {
+        "0"
+    }
+    loops = dict(innermost_loops(run(cuda_tool("nvdisasm"), "kernels.cubin").stdout))
+    # A copy, whose stores come in two kinds; a read; and a staged copy.
+    for accesses in ("L" * 4 + "S" * 8, "L" * 8, "SL" if ptx == "oldest" else "SA"):
+        assert loops[accesses] <= 80

@@ -1,7 +1,7 @@
 """Needs an NVIDIA GPU: tests/run.sh -L gpu."""
 
 import pytest
-from gpu_runs import GPU, RUNS, assert_verified
+from gpu_runs import GPU, RATED_RUNS, RUNS, assert_verified, assert_within_ratings
 
 from harness import document
 
@@ -13,9 +13,17 @@ def own_gpu_unless_peers(words):
     return words if has_peers or words[0] == "matrix" else [*words, "-gnpus", 1]
 
 
-@pytest.mark.parametrize("name", RUNS)
-def test_every_byte_arrives(name):
-    assert_verified(document(*own_gpu_unless_peers(RUNS[name]), "--samples", 3)["points"])
+@pytest.mark.parametrize("name", RUNS | RATED_RUNS)
+def test_every_byte_arrives_and_no_total_is_over_a_rating(name):
+    words = (RUNS | RATED_RUNS)[name]
+    record = document(*(words if "-gnpus" in words else own_gpu_unless_peers(words)), "--samples", 3)
+    assert_verified(record["points"])
+    assert_within_ratings(record)
+
+
+def test_blocking_launches_hold_nothing_up():
+    record = document("--engine", "cuda_copy", "-gnpus", 1, "-e", 20, env={"CUDA_LAUNCH_BLOCKING": "1"})
+    assert record["points"][0]["late_samples"] == 0
 
 
 def test_each_multiprocessor_has_its_own_time():

@@ -12,7 +12,7 @@ from harness import BUILD
 LIBRARY = BUILD / "tests/cuda-stand-in/libcuda.so.1"
 INVALID_VALUE, OUT_OF_MEMORY, NOT_INITIALIZED, INVALID_DEVICE, INVALID_CONTEXT = 1, 2, 3, 101, 201
 INVALID_PTX, INVALID_HANDLE, NOT_FOUND, NOT_READY, ILLEGAL_ADDRESS = 218, 400, 500, 600, 700
-ALREADY_REGISTERED, NOT_REGISTERED = 712, 713
+PEER_ACCESS_UNSUPPORTED, ALREADY_REGISTERED, NOT_REGISTERED = 217, 712, 713
 
 
 @pytest.mark.skipif(not LIBRARY.exists(), reason="this build has no CUDA")
@@ -33,9 +33,7 @@ def test_misuse_gets_the_documented_errors():
     assert cuda.cuMemAlloc_v2(byref(memory), size) == 0
     inside = c_uint64(memory.value + 8)
     assert cuda.cuMemsetD8_v2(inside, 0, size) == cuda.cuMemFree_v2(inside) == INVALID_VALUE
-    assert (
-        cuda.cuIpcGetMemHandle((c_char * 64)(), inside) == cuda.cuIpcCloseMemHandle(memory) == INVALID_VALUE
-    )
+    assert cuda.cuCtxEnablePeerAccess(context, 0) == PEER_ACCESS_UNSUPPORTED
     if (child := os.fork()) == 0:
         signal.signal(signal.SIGSEGV, signal.SIG_DFL)
         os._exit(ctypes.string_at(memory.value, 1)[0])
@@ -44,7 +42,7 @@ def test_misuse_gets_the_documented_errors():
     pages = (c_char * 8192)()
     page = c_void_p(-ctypes.addressof(pages) % 4096 + ctypes.addressof(pages))
     assert cuda.cuMemHostUnregister(page) == NOT_REGISTERED
-    assert [cuda.cuMemHostRegister_v2(page, size, 2) for _ in range(2)] == [0, ALREADY_REGISTERED]
+    assert [cuda.cuMemHostRegister_v2(page, size, 3) for _ in range(2)] == [0, ALREADY_REGISTERED]
 
     assert cuda.cuStreamCreate(byref(stream), 1) == cuda.cuEventCreate(byref(event), 0) == 0
     elapsed = getattr(cuda, "cuEventElapsedTime_v2", None) or cuda.cuEventElapsedTime
@@ -53,10 +51,13 @@ def test_misuse_gets_the_documented_errors():
     assert cuda.cuStreamSynchronize(stream) == elapsed(byref(time), event, event) == 0
 
     assert cuda.cuModuleLoadData(byref(module), b"no PTX") == INVALID_PTX
-    assert cuda.cuModuleLoadData(byref(module), (BUILD / "kernels.ptx").read_bytes()) == 0
+    assert cuda.cuModuleLoadData(byref(module), (BUILD / "sm_80.ptx").read_bytes()) == 0
     assert cuda.cuModuleGetFunction(byref(kernel), module, b"absent") == NOT_FOUND
-    assert cuda.cuModuleGetFunction(byref(kernel), module, b"fill_words") == 0
-    job = (c_uint64 * 32)(page.value)  # the host's address, and not the one for the GPU
+    assert cuda.cuModuleGetFunction(byref(kernel), module, b"move_flows") == 0
+    # One job that copies one word of 16 bytes, between addresses that the GPU has not been given.
+    jobs, times = (c_uint64 * 32)(4096, 8192, 16, 64, 1), (c_uint64 * 8)()
+    jobs[9], jobs[10], jobs[12], jobs[13], jobs[15] = 1, 16, 1, 1, 1
+    job = (c_uint64 * 2)(ctypes.addressof(jobs), ctypes.addressof(times))
 
     def launch(threads, shared_bytes):
         arguments = (c_void_p * 1)(ctypes.addressof(job))

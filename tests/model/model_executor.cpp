@@ -36,7 +36,7 @@ double ModelExecutor::work_seconds(const Placement& placement, int pe, Arena are
   const PeLocation& location = placement.locations[pe];
   const auto cores = static_cast<double>(machine_.cores_of(location.cpus).size());
   return bytes /
-         std::min(cores * core_rate, model_.node_rate(location.nodes[arena].value_or(location.cpu_node)));
+         std::min(cores * core_rate, model_.node_rate(location.node_of(arena).value_or(location.cpu_node)));
 }
 
 void ModelExecutor::work_on_ranges(const Point& point, Arena arena, double share, double core_rate) {
@@ -72,7 +72,7 @@ std::string ModelExecutor::set_up(const std::shared_ptr<const Placement>& heap, 
   for (auto& [pe, seconds] : by_pe) {
     for (const Arena arena : {Arena::source, Arena::destination}) {
       const auto bytes =
-          static_cast<double>(heap->locations[pe].nodes[arena] ? heap->arena_bytes(pe, arena) : 0);
+          static_cast<double>(heap->locations[pe].node_of(arena) ? heap->arena_bytes(pe, arena) : 0);
       seconds += work_seconds(working, pe, arena, bytes, fault_rate);
       if (point.kind != PointKind::ladder)
         seconds += work_seconds(working, pe, arena, bytes, model_.core_rate() / 2);

@@ -1,5 +1,7 @@
 """The runs that must pass on any GPU, real or not."""
 
+from collections import Counter
+
 GPU = ["--memory-type", "gpu"]
 
 RUNS = {
@@ -22,10 +24,52 @@ RUNS = {
         "--cache",
         "cold,hot",
     ],
+    "odd stages": [*GPU, "-d", "int8", "--size", "8,48,4100", "--offset", "0,8:0", "--ub-size", "1,3,40"],
+    "hot": [*GPU, "-t", "put,bi_get", "--cache", "hot", "-e", "3,10,17", "--kernel", "wide,staged", "-b", 3],
     "copy engines": ["--engine", "cuda_copy", "-t", "all", "--size", "4,100000", "--block-list", "1,3"],
     "host memory": ["--engine", "cuda,cuda_copy", "--memory-type", "dram", "-t", "all", "-e", "6,16"],
     "matrix": ["matrix", "--engine", "cuda,cuda_copy", "-e", 16],
 }
+
+
+# Those whose figures a wrong loop, or flows that take turns, would push over a rating.
+RATED_RUNS = {
+    "two ways on one GPU": ["--engine", "cuda,cuda_copy", "-t", "bi_put,bi_get", "-gnpus", 1, "-e", "12,20"],
+    "two ways over one link": [
+        *("--engine", "cuda,cuda_copy", "--memory-type", "dram", "-t", "bi_put", "-gnpus", 1, "-e", 18)
+    ],
+    "hot over a link": [
+        "--engine",
+        "cuda",
+        "--memory-type",
+        "dram",
+        "-t",
+        "put,write",
+        "--cache",
+        "hot",
+        "-e",
+        "7,12",
+    ],
+}
+
+
+def assert_within_ratings(record, link_peak=None):
+    """Holds what a point's flows ask of each memory, when cold, and of each host link against its rating."""
+    gpus = record["machine"]["gpus"]
+    for point in record["points"]:
+        asked = Counter()
+        for flow in point["transfers"] if point["status"] == "ok" else []:
+            for end in ("src", "dst"):
+                if point["test"] == ("write" if end == "src" else "read"):
+                    continue
+                holder, mover = flow[f"{end}_gpu"], gpus[flow["gpu"]]
+                if holder is not None and point["cache"] == "cold":
+                    asked[f"GPU {holder}", gpus[holder]["peak_gb_per_s"]] += flow["gb_per_s"]
+                peak = link_peak or mover["link_peak_gb_per_s"]
+                if flow["over_pcie"] and holder != flow["gpu"] and peak and (holder is None or not link_peak):
+                    asked[f"the link of GPU {flow['gpu']} to its {end}", peak] += flow["gb_per_s"]
+        for (part, peak), total in asked.items():
+            assert total <= peak, f"{point['test']} of {point['size_bytes']} B gives {total} on {part}"
 
 
 def assert_verified(points):

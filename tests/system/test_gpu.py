@@ -5,12 +5,15 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from gpu_runs import GPU, RUNS, assert_verified
+from gpu_runs import GPU, RATED_RUNS, RUNS, assert_verified, assert_within_ratings
 
 from harness import BUILD, ROOT, assert_refused, document, files_in, read_json, read_rows, run, xferbench
 
 STAND_IN = BUILD / "tests/cuda-stand-in"
-BRIEF = ["--samples", 1, "--loop-count", 7]
+# A cold arena in host memory would take the stand-in long.
+BRIEF = ["--samples", 1, "--loop-count", 7, "--arena-size", "512KiB"]
+# In GB/s. The stand-in's clock counts bytes, so its figures do not depend on this machine.
+COPY, LINK, LINK_PEAK = 1.55, 0.055, 0.063
 
 
 @pytest.fixture(autouse=True)
@@ -28,8 +31,61 @@ def test_every_byte_arrives(name):
     jsonschema.validate(record, read_json(ROOT / "docs/record.schema.json"))
 
 
-def test_teams_of_many_threads_share_their_transfers():
-    words = [*GPU, "-t", "put,read", "-d", "int8", "--size", "8,700,20000", "--offset", 1, "--kernel", "wide"]
+@pytest.mark.parametrize("name", RATED_RUNS)
+def test_no_total_is_over_a_rating(name):
+    record = document(*RATED_RUNS[name], "--samples", 1, "--arena-size", "1MiB", "--batch", 0)
+    assert_verified(record["points"])
+    assert_within_ratings(record, LINK_PEAK)
+
+
+def test_two_ways_on_one_gpu_each_get_half_of_it():
+    one_way, two_ways = document(*GPU, "-t", "put,bi_put", "-e", 12, "-gnpus", 1, "--samples", 1)["points"]
+    assert (one_way["blocks"], two_ways["blocks"], two_ways["marks"]) == (4, 2, [])
+    assert [flow["gb_per_s"] for flow in two_ways["transfers"]] == pytest.approx([COPY / 2] * 2, rel=0.02)
+    assert one_way["gb_per_s"] == pytest.approx(COPY, rel=0.02)
+    (crowded,) = document(*GPU, "-t", "bi_put", "-e", 12, "-gnpus", 1, "-b", 4, *BRIEF)["points"]
+    assert "oversubscribed" in crowded["marks"] and crowded["transfers"][0]["multiprocessors"] == 2
+
+
+def test_the_default_size_of_each_engine_fills_its_route():
+    words = ["matrix", "--engine", "cuda,cuda_copy", "--memory-type", "gpu", "--gpus", 0, "-t", "put"]
+    points = document(*words, "--samples", 1)["points"]
+    assert [point["gb_per_s"] for point in points] == pytest.approx([COPY] * 2, rel=0.04)
+
+
+def test_gpus_that_admit_one_process_serve_every_route():
+    exclusive = {"STAND_IN_EXCLUSIVE": "."}
+    points = document("matrix", "--engine", "cuda", "-e", 12, *BRIEF, env=exclusive)["points"]
+    points += document(*GPU, "-t", "bi_put", "-pes", 4, "-e", 12, *BRIEF, env=exclusive)["points"]
+    assert [point["status"] for point in points] == ["ok"] * 13
+
+
+def test_slices_of_one_gpu_are_two_gpus_that_reach_the_host():
+    record = document(
+        "matrix", "--engine", "cuda", "-t", "put", "-e", 12, *BRIEF, env={"STAND_IN_SLICES": "1"}
+    )
+    assert [point["status"] for point in record["points"]] == ["ok", "ok", "skipped", "ok", "skipped", "ok"]
+    first, second = record["machine"]["gpus"]
+    assert first["address"] == second["address"] and first["uuid"] != second["uuid"]
+
+
+def test_launches_that_block_hold_nothing_up():
+    words = ["--engine", "cuda_copy", "-e", 12, "--samples", 1]
+    assert document(*words, env={"CUDA_LAUNCH_BLOCKING": "1"}, timeout=60)["points"][0]["gb_per_s"] > 0
+    # A profiler cannot be told to stop that. One GPU's kernels need no hold.
+    assert_refused(
+        xferbench(*words, env={"STAND_IN_BLOCKS": "1"}, status=2, timeout=60), "without the profiler"
+    )
+    assert_verified(document(*GPU, "-e", 12, *BRIEF, env={"STAND_IN_BLOCKS": "1"})["points"])
+
+
+def test_a_card_before_sm_80_gets_kernels_that_it_can_run():
+    old = {"STAND_IN_CAPABILITY": "75"}
+    assert_verified(document(*GPU, "--kernel", "all", "-e", 16, *BRIEF, env=old)["points"])
+
+
+def test_many_threads_share_their_transfers():
+    words = [*GPU, "-t", "put,read", "-d", "int8", "--size", "8,700,20000", "--offset", 1]
     assert_verified(
         document(
             *words, "--samples", 1, "--loop-count", 100, "--batch", "0,5", env={"STAND_IN_THREADS": "32"}
@@ -39,7 +95,13 @@ def test_teams_of_many_threads_share_their_transfers():
 
 def test_a_sweep_has_the_same_files_with_a_column_for_each_multiprocessor():
     xferbench(*GPU, "-t", "put,bi_put", "-e", "10,12", "--gpus", "1,0", "-a", "md", *BRIEF)
-    assert read_rows("output/put_float_0.csv")[0][-2:] == ["SingleCoreTime1/us", "SingleCoreTime2/us"]
+    header, row, _ = read_rows("output/put_float_0.csv")
+    assert header[-2:] == ["SingleCoreTime2/us", "SingleCoreTime3/us"]
+    # Each is one multiprocessor's time for one transfer, however many it has drawn.
+    slowest, *each = map(float, row[6:])
+    assert slowest == max(each) and sum(1024 / time / 1e3 for time in each) == pytest.approx(
+        float(row[4]), rel=0.1
+    )
     point = read_json("output/put_float_0.json")["points"][0]
     ends = [point["transfers"][0][key] for key in ("gpu", "src_gpu", "dst_gpu", "src_node", "dst_node")]
     assert ends == [1, 1, 0, None, None]
@@ -48,23 +110,19 @@ def test_a_sweep_has_the_same_files_with_a_column_for_each_multiprocessor():
     assert "Stand-in GPU" in Path("output/performance_report.md").read_text()
 
 
-def test_only_two_way_tests_oversubscribe_one_gpu():
-    points = document(*GPU, "-t", "put,bi_put", "-e", 10, *BRIEF, env={"STAND_IN_GPUS": "1"})["points"]
-    assert ["oversubscribed" in point["marks"] for point in points] == [False, True]
-
-
 @pytest.mark.parametrize(
     ("words", "phrase"),
     [
-        (GPU, r"byte 1023 of slot \d+\): found 0xa4"),
+        (GPU, r"GPU 0 left wrong data .*byte 1023 of slot \d+\): found 0xa4.*, in GPU 1"),
         (["--engine", "cuda_copy"], "byte 1023 of slot"),
-        (["--engine", "cuda", "--memory-type", "dram"], "byte 1023 of slot"),
+        (["--engine", "cuda", "--memory-type", "dram"], "GPU 0 left .*byte 1023 of slot.*, in node"),
         ([*GPU, "-t", "write"], "byte 1023 of slot"),
-        ([*GPU, "-t", "read"], "do not add up"),
+        ([*GPU, "-t", "read"], "on GPU 0: its loads from GPU 1 do not add up"),
     ],
 )
 def test_a_lost_byte_is_found(words, phrase):
-    result = xferbench(*words, "-e", 10, *BRIEF, env={"STAND_IN_LOSES_A_BYTE": "1"}, status=1)
+    loses = {"STAND_IN_LOSES": "loads" if "read" in words else "stores"}
+    result = xferbench(*words, "-e", 10, *BRIEF, env=loses, status=1)
     assert re.search(phrase, result.stderr)
 
 
@@ -78,6 +136,7 @@ def test_a_lost_byte_is_found(words, phrase):
         (GPU, {"STAND_IN_FREE_MIB": "1"}, "no room for"),
         ([*GPU, "-e", 28], {}, "of memory on GPU 0, which has 256 MiB"),
         ([*GPU, "--gpus", "0,2"], {}, "there is no GPU 2"),
+        ([*GPU, "-t", "bi_put", "-pes", 5, "-gnpus", 1], {}, "GPU 0 has 4 multiprocessors for 5 flows"),
         ([*GPU, "--ub-size", 200, "-e", 20], {}, "has room for 98 KiB"),
         ([*GPU, "-t", "put_signal"], {}, "the cuda engine has no put_signal"),
         ([*GPU, "--metric", "lat"], {}, "too coarse"),
@@ -112,7 +171,7 @@ def test_a_matrix_has_each_gpu_against_each_node_and_gpu():
 
 
 def test_a_gpus_model_counts_as_a_cpus_does():
-    for folder, threads in (("base", "2"), ("same", "2"), ("other", "1")):
+    for folder, threads in (("base", "4"), ("same", "4"), ("other", "1")):
         xferbench(*GPU, "-e", 10, *BRIEF, "-o", folder, env={"STAND_IN_THREADS": threads})
     assert len(document("compare", "base", "same", status=None)["points"]) == 1
     assert_refused(xferbench("compare", "base", "other", status=2), "with Stand-in GPU of 1 threads")
@@ -123,9 +182,13 @@ def test_topo_lists_the_gpus_and_other_runs_leave_the_driver_alone():
     assert [gpu[key] for key in ("index", "bytes", "multiprocessors", "address", "node")] == [
         1,
         256 << 20,
-        3,
+        4,
         "0ff0:a1:00.0",
         None,
     ]
+    assert (gpu["uuid"], gpu["peak_gb_per_s"]) == (
+        "01112131-4151-6171-8191-a1b1c1d1e1f1",
+        pytest.approx(3.352, 1e-3),
+    )
     result = xferbench("--engine", "all", "-e", 3, "--arena-size", "1MiB", *BRIEF, env={"LD_DEBUG": "files"})
     assert "libmpi" in result.stderr and "libcuda" not in result.stderr

@@ -91,7 +91,7 @@ TEST(Topology, CoresOfANodeWithoutMemoryUseTheNearest) {
       "pack:2 group:2 [numa(memory=8GiB)] core:2 pu:1", 4,
       [](hwloc_topology_t topology) { numa_node(topology, 3)->attr->numanode.local_memory = 0; });
   const Plan plan = plan_sweep({.placement = {.profiled_pe = 3}}, cluster, builtin_kernels());
-  EXPECT_EQ(plan.series[0].points[0]->placement->locations[3].nodes[Arena::source], 2);
+  EXPECT_EQ(plan.series[0].points[0]->placement->locations[3].node_of(Arena::source), 2);
 }
 
 Figure within(double share, double value) {

@@ -19,6 +19,12 @@ bool is_below(PciLink link, PciLink other) {
   return link.gen < other.gen || link.width < other.width;
 }
 
+// What both ends can do, as far as they are known.
+PciLink best_of(const PciFunction& function, const PciFunction* port) {
+  const PciLink other = port != nullptr && port->capable.is_up() ? port->capable : function.capable;
+  return {std::min(function.capable.gen, other.gen), std::min(function.capable.width, other.width)};
+}
+
 Finding judge_link(const PciFunction& function, const PciFunction* port, bool serves_gpu) {
   Finding finding{
       "pcie_link", Severity::ok, function.address,
@@ -32,8 +38,7 @@ Finding judge_link(const PciFunction& function, const PciFunction* port, bool se
     finding.fix = "capture the whole machine, with the port above it";
     return finding;
   }
-  const PciLink expected{std::min(function.capable.gen, port->capable.gen),
-                         std::min(function.capable.width, port->capable.width)};
+  const PciLink expected = best_of(function, port);
   if (!is_below(function.current, expected)) {
     finding.severity = Severity::info;
     finding.message += fmt::format(" and could do {}, but its slot {} is {}", with_speed(function.capable),
@@ -78,9 +83,10 @@ void add_pci_facts(const PciTree& tree, Gpu& gpu) {
     if (!hop->current.is_up()) continue;
     // An idle GPU lowers its link's speed, and keeps its width.
     const PciFunction* port = tree.find(hop->parent);
-    const bool has_its_width =
-        hop->current.width >= std::min(hop->capable.width, (port == nullptr ? hop : port)->capable.width);
-    const Finding finding = judge_link(*hop, port, has_its_width);
+    const PciLink best = best_of(*hop, port);
+    if (gpu.link_peak_gb_per_s == 0 || best.gb_per_s() < gpu.link_peak_gb_per_s)
+      gpu.link_peak_gb_per_s = best.gb_per_s();
+    const Finding finding = judge_link(*hop, port, hop->current.width >= best.width);
     if (finding.severity > worst)
       std::tie(worst, gpu.link_remark) = std::tie(finding.severity, finding.message);
   }

@@ -65,8 +65,10 @@ struct Node {
 struct Gpu {
   int index = 0;  // as the driver counts those that are visible
   std::string name;
-  std::string address;  // on PCI, which no variable renumbers
+  std::string address;  // on PCI, which MIG's slices share
+  std::string uuid;
   std::uint64_t bytes = 0;
+  double peak_gb_per_s = 0;  // of its memory, reads and writes together
   std::uint64_t multiprocessors = 0;
   std::uint64_t l2_bytes = 0;
   std::uint64_t most_stage_bytes = 0;  // of shared memory
@@ -75,6 +77,7 @@ struct Gpu {
   bool is_linked_to_host = false;      // likewise
   int node = -1;                       // -1 where it is unknown
   std::string link;                    // its narrowest hop of PCIe: "Gen4 x16 (31.5 GB/s)"
+  double link_peak_gb_per_s = 0;       // one way: what both ends of each hop can do; 0 where it is unknown
   std::string link_remark;             // what doctor objects to
 };
 

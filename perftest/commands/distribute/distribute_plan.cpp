@@ -171,9 +171,9 @@ class Planner {
     const std::vector<int> nodes = choose_memory_nodes(cluster, options_.placement, type, *placement);
     for (int pe = 0; pe < placed.pes(); ++pe) {
       PeLocation& location = placement->locations[pe];
-      location.nodes[pe == 0                                ? Arena::source
-                     : strategy.holding == Holding::nothing ? Arena::signals
-                                                            : Arena::destination] = nodes[pe];
+      location.places[pe == 0                                ? Arena::source
+                      : strategy.holding == Holding::nothing ? Arena::signals
+                                                             : Arena::destination] = Place::node(nodes[pe]);
       // Where MPI serves one thread, the other cores can still consume; only in the relay does each one send.
       if (strategy.carrier != Carrier::puts) location.most_cores = most_blocks;
     }

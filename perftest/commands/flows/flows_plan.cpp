@@ -18,7 +18,7 @@ double span_for(const Cluster& cluster, const Placement& placement) {
   const bool share_cpus = std::any_of(placement.locations.begin(), placement.locations.end(),
                                       [](const PeLocation& location) { return location.shares_cpus; });
   if (share_cpus || cluster.hosts.size() > 1) return 0.02;
-  return placement.engine->runs_kernels && !placement.engine->has_rings() ? 0.002 : 0.008;
+  return placement.engine().runs_kernels && !placement.engine().has_rings() ? 0.002 : 0.008;
 }
 
 // The one that asks the most of a kernel and of an engine.
@@ -106,7 +106,7 @@ class FlowsPlanner {
     for (std::size_t index = 0; index < placements_.size(); ++index) {
       Placement& placement = *placements_[index];
       Point& model = models_[index];
-      for (const Grid::Method& method : grid.methods(*placement.engine)) {
+      for (const Grid::Method& method : grid.methods(placement.engine())) {
         for (const DataType* datatype : options_.datatypes) {
           model.datatype = datatype;
           grid.add_points(model, method, placements_[index], series);
@@ -143,7 +143,7 @@ class FlowsPlanner {
     place_engine(cluster_, options_, engine, placement);
     place_memory(cluster_, options_.placement, type, placement);
     for (const Flow& flow : placement.flows) {
-      if (passes_on(flow)) placement.locations[flow.pe].nodes[Arena::source].reset();
+      if (passes_on(flow)) placement.locations[flow.pe].places[Arena::source].reset();
     }
   }
 

@@ -102,17 +102,19 @@ Draft place_listed_flows(const Cluster& cluster, const std::vector<ListedFlow>& 
     if (same_lines && one.source_node) lender = first_reader.emplace(*one.source_node, pe).first->second;
     Flow flow = flow_of(one, pe, same_lines ? pe : (pe + 1) % pes, lender);
     flow.blocks = one.blocks == 0 ? blocks : one.blocks;
-    if (flow.source) placement.locations[flow.source->pe].nodes[Arena::source] = one.source_node;
+    if (flow.source)
+      placement.locations[flow.source->pe].places[Arena::source] = Place::node(one.source_node.value());
     if (flow.destination)
-      placement.locations[flow.destination->pe].nodes[Arena::destination] = one.destination_node;
+      placement.locations[flow.destination->pe].places[Arena::destination] =
+          Place::node(one.destination_node.value());
     draft.add(flow, {one.text()});
     draft.scheme.listed += (pe == 0 ? "" : " ") + one.text();
   }
   for (const Flow& flow : placement.flows) {
     PeLocation& location = placement.locations[flow.pe];  // one that only stores may hold no arena
     if (!location.node_of(Arena::signals))
-      location.nodes[Arena::signals] =
-          listed[flow.pe].destination_node ? listed[flow.pe].destination_node : listed[flow.pe].source_node;
+      location.places[Arena::signals] =
+          Place::node(listed[flow.pe].destination_node.value_or(listed[flow.pe].source_node.value_or(0)));
   }
   cpu_nodes.resize(cluster.pes(), cpu_nodes.front());
   place_pes(cluster, {}, cpu_nodes, placement);

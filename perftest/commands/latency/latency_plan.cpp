@@ -173,9 +173,10 @@ class LatencyPlanner {
       flow.cpus = location.cpus = flow.pe == 0 ? std::vector{cpu} : others;
       flow.blocks = flow.cpus.size();
       location.shares_cpus = false;
-      if (flow.role != Role::answer || flow.destination) location.nodes[Arena::signals] = node;
-      if (flow.source) placement->locations[flow.source->pe].nodes[Arena::source] = node;
-      if (flow.destination) placement->locations[flow.destination->pe].nodes[Arena::destination] = node;
+      if (flow.role != Role::answer || flow.destination) location.places[Arena::signals] = Place::node(node);
+      if (flow.source) placement->locations[flow.source->pe].places[Arena::source] = Place::node(node);
+      if (flow.destination)
+        placement->locations[flow.destination->pe].places[Arena::destination] = Place::node(node);
     }
     place_engine(cluster, options_, {&engine_of(EngineId::direct), false}, *placement);
     // With a single memory node nothing is asked of the kernel.

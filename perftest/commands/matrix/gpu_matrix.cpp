@@ -56,8 +56,8 @@ std::shared_ptr<Placement> place_gpu_route(const Cluster& cluster, Options optio
   placement->obstacle = is_allowed
                             ? gpu_route_obstacle(cluster, *placement)
                             : fmt::format("node {} is not allowed by the cpuset", route.node.value_or(0));
-  if (!is_allowed)
-    placement->locations[placement->profiled().peer].nodes[placement->links.front().arena] = route.node;
+  if (const Link* far = placement->links.data(); !is_allowed)
+    placement->locations[far->peer].places[far->arena] = Place::node(route.node.value_or(0));
   return placement;
 }
 
@@ -121,18 +121,23 @@ void add_gpu_routes(const Options& options, std::span<const Kernel> kernels, Pla
   }
   Options streamed = options;
   if (streamed.batches.empty()) streamed.batches = {0};
+  const bool has_sizes = !options.exponents.empty() || !options.sizes.empty();
   Grid grid(streamed, cluster, kernels, placements);
   Series& series = plan.series.emplace_back(Series{.name = "matrix"});
   for (const auto& [placement, test] : routes) {
-    for (const Grid::Method& method : grid.methods(*placement->engine)) {
+    for (const Grid::Method& method : grid.methods(placement->engine())) {
       for (const DataType* datatype : options.datatypes)
-        grid.add_points({.test = test, .datatype = datatype, .route_role = FieldRole::point}, method,
-                        placement, series);
+        grid.add_points(
+            {.test = test,
+             .datatype = datatype,
+             .size_bytes = has_sizes ? 0 : filling_bytes(cluster, placement->engine(), options.blocks),
+             .route_role = FieldRole::point},
+            method, placement, series);
     }
     placement->obstacle = first_filled({placement->obstacle, grid.fit(*placement)});
     if (placement->obstacle.empty()) settle_engine(plan, test->name, *placement);
   }
-  plan.sampling.fewer_where_steady = plan.point_count() >= many_routes;
+  plan.sampling.fewer_where_steady = true;
 }
 
 Conclusions conclude_gpu_matrix(const Record& record) {

@@ -9,7 +9,7 @@ namespace xferbench {
 Command matrix_command(std::span<const Kernel> kernels) {
   const auto request = std::make_shared<Request>();
   const auto full = std::make_shared<bool>(false);
-  OptionGroup what = transfer_options(*request, "2^20 alone");
+  OptionGroup what = transfer_options(*request, "2^20 alone; 2^28 under cuda_copy");
   what.reword("-t,--test-type",
               "put, get, read, write. Default: read and write, on all the cores of a row. Beside -b, or an "
               "option that only copies have, put and get; with --full, put.");

@@ -37,7 +37,7 @@ void fill_matrix_defaults(Options& options, bool full) {
   // Between two given nodes, put and get are the same copy.
   if (options.tests.empty())
     options.tests = full ? std::vector{test_named("put")} : std::vector{test_named("put"), test_named("get")};
-  if (options.exponents.empty()) options.exponents = {20};
+  if (options.exponents.empty() && !wants_gpus(options)) options.exponents = {20};
   if (options.metric == Metric::issue)
     refuse("--metric issue does not depend on a route.\nUse a sweep, with --cpu-nodes and --mem-nodes.");
   for (const Test* test : options.tests) {
@@ -88,9 +88,10 @@ std::shared_ptr<Placement> place_route(const Cluster& cluster, const Options& op
     placement->locations[asked.profiled_pe].is_listed = true;
     share_out_cpus(cluster, *placement);
   }
-  placement->locations[placement->profiled().source.value().pe].nodes[Arena::source] = route.source_node;
-  placement->locations[placement->profiled().destination.value().pe].nodes[Arena::destination] =
-      route.destination_node;
+  placement->locations[placement->profiled().source.value().pe].places[Arena::source] =
+      Place::node(route.source_node);
+  placement->locations[placement->profiled().destination.value().pe].places[Arena::destination] =
+      Place::node(route.destination_node);
   // With a single memory node nothing is asked of the kernel.
   settle_binding(cluster, machine.memory_nodes().size() > 1 ? "matrix" : "", *placement);
 
@@ -124,7 +125,7 @@ Plan plan_matrix(Options options, Cluster cluster, std::span<const Kernel> kerne
   fill_matrix_defaults(options, full);
   if (takes_all_cores && options.batches.empty())
     options.batches = {0};  // to wait for a read or a write says nothing
-  options.may_use_gpus = options.step.empty();
+  options.may_use_gpus = true;
   Plan plan = start_plan(options, std::move(cluster), kernels);
 
   if (plan.cluster.hosts.size() > 1)
@@ -161,7 +162,7 @@ Plan plan_matrix(Options options, Cluster cluster, std::span<const Kernel> kerne
     const PeLocation& row = placement.locations[options.placement.profiled_pe];
     const std::uint64_t blocks =
         takes_all_cores ? machine.cores_of(row.preferred(machine, row.cpus)).size() : 0;
-    for (const Grid::Method& method : grid.methods(*placement.engine)) {
+    for (const Grid::Method& method : grid.methods(placement.engine())) {
       for (const DataType* datatype : options.datatypes) {
         grid.add_points(
             {.test = &test, .datatype = datatype, .blocks = blocks, .route_role = FieldRole::point}, method,

@@ -54,6 +54,8 @@ class SurveyPlanner {
     options_.engines.clear();
     options_.blocks.clear();
     options_.batches = {0};
+    options_.may_use_devices = false;  // one that failed would take the verdict with it
+    options_.has_further_references = false;
   }
 
   // The most needed first.

@@ -105,8 +105,9 @@ std::vector<Section> offload_payoffs(const Record& record) {
 
 // At the largest size and block count that all run lengths have.
 Findings packing_payoffs(const Record& record) {
-  using Place = std::pair<std::uint64_t, std::uint64_t>;                           // size and blocks
-  std::map<std::string, std::map<Place, std::map<std::uint64_t, Figure>>> ratios;  // by label, place and run
+  using Position = std::pair<std::uint64_t, std::uint64_t>;  // size and blocks
+  std::map<std::string, std::map<Position, std::map<std::uint64_t, Figure>>>
+      ratios;  // by label, place and run
   for (const RecordedPoint& point : record.points) {
     const Sampled* packed = point.find_secondary(Secondary::packed);
     const std::vector<Draw> by_round =

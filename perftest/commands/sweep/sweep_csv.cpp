@@ -9,8 +9,13 @@
 namespace xferbench {
 namespace {
 
-double iteration_us(const RecordedPoint& point) {
-  return static_cast<double>(point.size_bytes() * point.blocks()) / point.figure.value / 1e3;
+// Cores make equal shares, so the slowest sets the figure. Of a GPU's multiprocessors, the faster make more.
+double slowest_us(const RecordedPoint& point, const RecordedFlow& flow) {
+  if (!flow.id(key::gpu))
+    return static_cast<double>(point.size_bytes() * point.blocks()) / point.figure.value / 1e3;
+  return static_cast<double>(std::ranges::max(flow.core_ticks)) * 1e6 /
+         member(point.launch->machine, key::timer).value(key::hz, 1.0) /
+         static_cast<double>(point.count(key::loop_count));
 }
 
 PointColumn block_column(std::uint64_t block) {
@@ -18,8 +23,8 @@ PointColumn block_column(std::uint64_t block) {
           [block](const RecordedPoint& point, const RecordedFlow& flow) -> Table::Cell {
             if (block >= point.blocks()) return {};
             const std::vector<std::uint64_t>& ticks = flow.core_ticks;
-            return iteration_us(point) * static_cast<double>(ticks[block % ticks.size()]) /
-                   static_cast<double>(*std::max_element(ticks.begin(), ticks.end()));
+            return slowest_us(point, flow) * static_cast<double>(ticks[block % ticks.size()]) /
+                   static_cast<double>(std::ranges::max(ticks));
           }};
 }
 
@@ -40,7 +45,7 @@ Table sweep_csv(const Record& series) {
        {"Bandwidth/GiB/s (1024)",
         [](const RecordedPoint& point, const RecordedFlow&) { return point.figure.value * gb / gib; }},
        {"CoreMaxTime/us",
-        [](const RecordedPoint& point, const RecordedFlow&) { return iteration_us(point); }}});
+        [](const RecordedPoint& point, const RecordedFlow& flow) { return slowest_us(point, flow); }}});
   std::uint64_t widest = 1;
   for (const RecordedPoint& point : series.points) widest = std::max(widest, point.ok() ? point.blocks() : 0);
   for (std::uint64_t block = 0; block < widest; ++block) columns.push_back(block_column(block));

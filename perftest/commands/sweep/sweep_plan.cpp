@@ -100,12 +100,13 @@ std::shared_ptr<Placement> place(const Cluster& cluster, const Options& options,
 const char* known_crash(const Cluster& cluster, const Placement& placement, const Test& test,
                         const DataType& datatype) {
   if (test.atomic.update != Update::compare_swap) return nullptr;
-  if (placement.engine->uses_shmem() && cluster.mpi_library.starts_with("Open MPI v4") && datatype.bytes == 4)
+  if (placement.engine().uses_shmem() && cluster.mpi_library.starts_with("Open MPI v4") &&
+      datatype.bytes == 4)
     return "Open MPI 4's OpenSHMEM crashes in a 32-bit compare-swap; use -d int64";
   const bool is_within_a_host = std::ranges::any_of(placement.flows, [&](const Flow& flow) {
     return cluster.host_of_pe[flow.pe] == cluster.host_of_pe[flow.peer];
   });
-  if (placement.engine->uses_windows() && cluster.one_sided && cluster.one_sided->crashes_on_wide_swaps &&
+  if (placement.engine().uses_windows() && cluster.one_sided && cluster.one_sided->crashes_on_wide_swaps &&
       datatype.bytes == 8 && is_within_a_host)
     return "Open MPI 4's rdma component crashes in a 64-bit compare-swap within a host; use -d int32, or "
            "--mpi-args '--mca osc sm'";
@@ -171,7 +172,7 @@ void add_series(const Options& options, const Setting& setting, const std::share
 
 Plan plan_sweep(Options options, Cluster cluster, std::span<const Kernel> kernels) {
   fill_sweep_defaults(options);
-  options.may_use_gpus = options.step.empty();
+  options.may_use_gpus = true;
   Plan plan = start_plan(options, std::move(cluster), kernels);
   check_shapes(options);
   PlacementOptions of_cpus = options.placement;
@@ -199,6 +200,9 @@ Plan plan_sweep(Options options, Cluster cluster, std::span<const Kernel> kernel
     }
   }
 
+  // A GPU repeats its figures to a few tenths of a percent.
+  plan.sampling.fewer_where_steady =
+      std::ranges::all_of(placements, [](const auto& placement) { return placement->uses_gpus(); });
   Grid grid(options, plan.cluster, kernels, placements);
   for (std::size_t index = 0; index < placements.size(); ++index) {
     const Test* test = settings[index].test;

@@ -20,7 +20,7 @@ std::string reach_of(const Cluster& cluster, const Placement& placement, const F
   if (cluster.host_of_pe[flow.pe] != cluster.host_of_pe[flow.peer])
     return fmt::format("from {} to {}", cluster.machine_of(flow.source.value().pe).host,
                        cluster.machine_of(flow.destination.value().pe).host);
-  if (const std::optional<int> gpu = placement.locations[flow.pe].gpu) return fmt::format("by GPU {}", *gpu);
+  if (flow.gpu) return fmt::format("by GPU {}", flow.gpu->index);
   const Machine& machine = cluster.machine_of(flow.pe);
   const int cpu_node = placement.locations[flow.pe].cpu_node;
   const Reach farthest = std::max(machine.reach(cpu_node, placement.source_node(flow)),

@@ -67,7 +67,7 @@ void PeThreads::consume(std::size_t core, const std::byte* data, ByteRange part)
     tally.consuming_ticks += read_ticks() - begin;
     tally.reduction.proof += found.proof;
     tally.reduction.worked += found.worked;
-    if (calls_mpi) resources_.memory_as<Windows>().progress();
+    if (calls_mpi) resources_.heap().windows->progress();
   }
 }
 

@@ -12,7 +12,7 @@ void run_local(PeThreads& threads, std::size_t core) {
 void run_direct(PeThreads& threads, std::size_t core) {
   threads.consume_whole(core, threads.pe() == 0
                                   ? threads.memory()
-                                  : threads.resources().memory_as<SharedArenas>().mapped(0, Arena::source));
+                                  : threads.resources().heap().shared->mapped(0, Arena::source));
 }
 
 void run_copy(PeThreads& threads, std::size_t core) {

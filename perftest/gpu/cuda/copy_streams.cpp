@@ -1,66 +1,86 @@
 #include "perftest/gpu/cuda/copy_streams.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "utils/units.hpp"
 
 namespace xferbench {
+namespace {
 
-CopyStreams::CopyStreams(CudaDevice& device)
+constexpr std::uint64_t most_queued = 256;  // a full queue would block, while the hold waits for this thread
+constexpr std::size_t groups_ahead = std::tuple_size_v<decltype(CopyStream::ends)>;
+
+// In a span, a group is short against that, and long against the cost of its event.
+std::uint64_t copies_in_a_group(const GpuJob& job) {
+  const std::uint64_t most = most_queued / job.thread_blocks;
+  return job.span_ns == 0 ? most
+                          : std::clamp<std::uint64_t>(4 * mib / job.slots.size_bytes / job.thread_blocks, 1,
+                                                      most / (groups_ahead + 1));
+}
+
+}  // namespace
+
+CopyStreams::CopyStreams(CudaDevice& device, std::size_t first_stream, const GpuJob& job)
     : device_(device),
-      release_flag_(SharedMemory::create(1, PageSource::small)),
-      flag_for_gpu_(CudaDevice::pin(release_flag_.bytes(), resources_)),
-      gate_(open()) {}
-
-CopyStreams::Stream CopyStreams::open() {
-  Stream opened;
-  check_cuda(cuda().cuStreamCreate(&opened.stream, CU_STREAM_NON_BLOCKING), "making a stream");
-  resources_.add([opened] { return cuda().cuStreamDestroy(opened.stream); });
-  check_cuda(cuda().cuEventCreate(&opened.event, CU_EVENT_DEFAULT), "making an event");
-  resources_.add([opened] { return cuda().cuEventDestroy(opened.event); });
-  return opened;
+      job_(job),
+      each_(job.transfers / job.thread_blocks),
+      in_a_group_(copies_in_a_group(job)),
+      times_(job.thread_blocks) {
+  for (unsigned block = 0; block < job.thread_blocks; ++block)
+    streams_.push_back(&device.copy_stream(first_stream + block));
 }
 
-std::vector<double> CopyStreams::time_some(const GpuJob& job, std::uint64_t done, std::uint64_t count) {
-  auto& is_released = *reinterpret_cast<volatile char*>(release_flag_.bytes().data());
-  is_released = 0;
-  device_.hold(gate_.stream, flag_for_gpu_);
-  check_cuda(cuda().cuEventRecord(gate_.event, gate_.stream), "recording an event");
-  for (std::uint64_t block = 0; block < job.blocks; ++block) {
-    const auto& [stream, end] = streams_[block];
-    check_cuda(cuda().cuStreamWaitEvent(stream, gate_.event, 0), "waiting for an event");
-    for (std::uint64_t index = done; index < done + count; ++index) {
+void CopyStreams::queue_group() {
+  const GpuSlots& slots = job_.slots;
+  for (const std::uint64_t end = std::min(queued_ + in_a_group_, each_); queued_ < end; ++queued_) {
+    for (std::size_t block = 0; block < streams_.size(); ++block) {
       const std::uint64_t at =
-          block * job.region_bytes + (job.first_slot + index) % job.slots * job.stride_bytes;
-      check_cuda(
-          cuda().cuMemcpyAsync(device_address(job.to + job.to_offset + at),
-                               device_address(job.from + job.from_offset + at), job.size_bytes, stream),
-          "queueing a copy");
+          (slots.first + queued_ * streams_.size() + block) % slots.count * slots.stride_bytes;
+      check_cuda(cuda().cuMemcpyAsync(device_address(slots.to + slots.to_offset + at),
+                                      device_address(slots.from + slots.from_offset + at), slots.size_bytes,
+                                      streams_[block]->stream),
+                 "queueing a copy");
     }
-    check_cuda(cuda().cuEventRecord(end, stream), "recording an event");
   }
-  is_released = 1;
-  std::vector<double> times;
-  for (std::uint64_t block = 0; block < job.blocks; ++block) {
-    check_cuda(cuda().cuStreamSynchronize(streams_[block].stream), "a copy");
-    float milliseconds = 0;
-    check_cuda(cuda().cuEventElapsedTime(&milliseconds, gate_.event, streams_[block].event),
-               "reading an event");
-    times.push_back(1e6 * milliseconds);
-  }
-  return times;
+  const Group& group = under_way_.emplace_back(Group{groups_++ % groups_ahead, queued_});
+  for (const CopyStream* one : streams_)
+    check_cuda(cuda().cuEventRecord(one->ends.at(group.event), one->stream), "recording an event");
 }
 
-std::vector<double> CopyStreams::time(const GpuJob& job) {
-  constexpr std::uint64_t most_queued =
-      256;  // a full queue would block, while the hold waits for this thread
-  while (streams_.size() < job.blocks) streams_.push_back(open());
-  const std::uint64_t at_once = most_queued / job.blocks;
-  std::vector<double> times{0};
-  for (std::uint64_t done = 0; done < job.count; done += at_once) {
-    const double before = std::ranges::max(times);
-    times = time_some(job, done, std::min(at_once, job.count - done));
-    for (double& one : times) one += before;
+void CopyStreams::queue_ahead() {
+  device_.make_current();
+  earlier_ns_ = std::ranges::max(times_, {}, &GpuBlockTime::end_ns).end_ns;
+  for (const CopyStream* one : streams_)
+    check_cuda(cuda().cuStreamWaitEvent(one->stream, device_.start_event(), 0), "waiting for an event");
+  while (under_way_.size() < (job_.span_ns == 0 ? 1 : groups_ahead)) queue_group();
+}
+
+bool CopyStreams::poll() {
+  if (under_way_.empty()) return false;
+  device_.make_current();
+  const Group group = under_way_.front();
+  for (const CopyStream* one : streams_) {
+    const CUresult result = cuda().cuEventQuery(one->ends.at(group.event));
+    if (result == CUDA_ERROR_NOT_READY) return true;
+    check_cuda(result, "a copy");
   }
-  return times;
+  under_way_.pop_front();
+  bool is_in_span = true;
+  for (std::size_t block = 0; block < streams_.size(); ++block) {
+    float milliseconds = 0;
+    check_cuda(cuda().cuEventElapsedTime(&milliseconds, device_.start_event(),
+                                         streams_[block]->ends.at(group.event)),
+               "reading an event");
+    GpuBlockTime& time = times_[block];
+    time.end_ns = earlier_ns_ + std::llround(1e6 * milliseconds);
+    time.transfers = group.queued;
+    is_in_span = is_in_span && time.end_ns <= job_.span_ns;
+    if (time.end_ns <= job_.span_ns)
+      std::tie(time.in_span_ns, time.in_span_transfers) = std::tie(time.end_ns, time.transfers);
+  }
+  if (is_in_span && job_.span_ns > 0) queue_group();
+  return !under_way_.empty();
 }
 
 }  // namespace xferbench

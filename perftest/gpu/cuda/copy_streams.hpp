@@ -1,36 +1,49 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "perftest/gpu/cuda/device.hpp"
-#include "utils/machine/shared_memory.hpp"
 
 namespace xferbench {
 
-// A stream of the driver's own copies for each block.
+// One run of a flow by the driver's own copies, with a stream for each block. Each group of copies ends in
+// an event.
 class CopyStreams {
  public:
-  explicit CopyStreams(CudaDevice& device);
+  // It takes the device's streams from `first_stream` on.
+  CopyStreams(CudaDevice& device, std::size_t first_stream, const GpuJob& job);
 
-  // Returns the nanoseconds of each block, from their common start.
-  std::vector<double> time(const GpuJob& job);
+  // Whether a run of a count needs a further hold.
+  [[nodiscard]] bool has_more() const { return job_.span_ns == 0 && queued_ < each_; }
+
+  // While the device is held.
+  void queue_ahead();
+
+  // Notes a group that has ended, and within a span queues the next. False once none is left.
+  bool poll();
+
+  // From the first release on, without the time between a last copy and the next release.
+  [[nodiscard]] const std::vector<GpuBlockTime>& times() const { return times_; }
 
  private:
-  struct Stream {
-    CUstream stream = nullptr;
-    CUevent event = nullptr;
+  struct Group {
+    std::size_t event = 0;
+    std::uint64_t queued = 0;  // on each stream, with this group
   };
 
-  Stream open();
-  // The same for `count` transfers of each block, after `done`.
-  std::vector<double> time_some(const GpuJob& job, std::uint64_t done, std::uint64_t count);
+  void queue_group();
 
   CudaDevice& device_;
-  SharedMemory release_flag_;
-  CudaResources resources_;
-  const std::byte* flag_for_gpu_;
-  Stream gate_;
-  std::vector<Stream> streams_;
+  GpuJob job_;
+  std::vector<const CopyStream*> streams_;
+  std::uint64_t each_;  // the copies of each stream
+  std::uint64_t in_a_group_;
+  std::uint64_t queued_ = 0;
+  std::size_t groups_ = 0;
+  std::deque<Group> under_way_;
+  std::uint64_t earlier_ns_ = 0;  // of the holds before this one
+  std::vector<GpuBlockTime> times_;
 };
 
 }  // namespace xferbench

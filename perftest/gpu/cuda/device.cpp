@@ -1,24 +1,38 @@
 #include "perftest/gpu/cuda/device.hpp"
 
-#include <algorithm>
-#include <array>
 #include <bit>
+#include <map>
 
 #include "utils/error.hpp"
 #include "utils/units.hpp"
 
-extern "C" const char xferbench_ptx[];  // NOLINT(modernize-avoid-c-arrays)
+// NOLINTNEXTLINE(modernize-avoid-c-arrays)
+extern "C" const char xferbench_oldest_ptx[], xferbench_sm_80_ptx[];
 
 namespace xferbench {
 namespace {
 
 constexpr std::uint64_t filler_multiple = 2;  // of L2
 
+// In the page of flags.
+constexpr std::size_t released_at = 0;
+constexpr std::size_t given_up_at = 256;
+
+volatile unsigned char& flag(std::byte* page, std::size_t at) {
+  return *reinterpret_cast<volatile unsigned char*>(page + at);
+}
+
 void require_cuda(CUresult result, const std::string& obstacle, std::string_view advice) {
   if (result != CUDA_SUCCESS) refuse_for(fmt::format("{} ({})", obstacle, cuda().error_text(result)), advice);
 }
 
-std::byte* allocate_on(const Gpu& gpu, std::uint64_t bytes) {
+std::byte* device_pointer(CUdeviceptr address) {
+  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+template <class Value>
+Value* allocate_on(const Gpu& gpu, std::uint64_t count) {
+  const std::uint64_t bytes = count * sizeof(Value);
   CUdeviceptr start = 0;
   const CUresult result = cuda().cuMemAlloc(&start, bytes);
   std::size_t free_bytes = 0;
@@ -27,129 +41,227 @@ std::byte* allocate_on(const Gpu& gpu, std::uint64_t bytes) {
     refuse_for(fmt::format("GPU {} has {} free, and no room for {}", gpu.index, format_size(free_bytes),
                            format_size(bytes)),
                "End its other jobs, or use a smaller size, fewer blocks or a smaller --arena-size.");
-  check_cuda(result, "allocating a GPU's memory");
-  return device_pointer(start);
+  check_cuda(result, fmt::format("allocating memory on GPU {}", gpu.index));
+  return reinterpret_cast<Value*>(device_pointer(start));
+}
+
+void register_pages(std::span<std::byte> pages) {
+  require_cuda(cuda().cuMemHostRegister(pages.data(), pages.size(),
+                                        CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP),
+               fmt::format("the driver cannot pin {} of host memory", format_size(pages.size())),
+               "Try a smaller --arena-size, or --pages small.");
 }
 
 }  // namespace
 
-CudaDevice& CudaDevice::use(const Gpu& gpu) {
-  static std::map<std::string, CudaDevice> opened;
-  if (!cuda().obstacle.empty())
-    refuse_for(cuda().obstacle, "Every PE needs the GPUs that the first of its host has.");
-  CudaDevice& device = opened.try_emplace(gpu.address, gpu).first->second;
-  check_cuda(cuda().cuCtxSetCurrent(device.context_), "choosing a GPU");
-  return device;
+CudaDevice& CudaDevice::of(const Gpu& gpu) {
+  static std::map<int, CudaDevice> opened;
+  return opened.try_emplace(gpu.index, gpu).first->second;
 }
 
-CudaDevice::CudaDevice(Gpu gpu) : gpu_(std::move(gpu)) {
-  require_cuda(
-      cuda().cuDeviceGetByPCIBusId(&device_, gpu_.address.c_str()),
-      fmt::format("a PE cannot see the GPU at {}", gpu_.address),
-      "Let all PEs of a host see the same GPUs: with Slurm, use --gpus-per-node and not --gpus-per-task.");
+CudaDevice::CudaDevice(Gpu gpu) : gpu_(std::move(gpu)), flags_(SharedMemory::create(1, PageSource::small)) {
+  check(cuda().cuDeviceGet(&device_, gpu_.index), "finding it");
   require_cuda(cuda().cuDevicePrimaryCtxRetain(&context_, device_),
                fmt::format("GPU {} cannot be opened", gpu_.index),
-               "It may be full, or in a compute mode that allows one process: see nvidia-smi.");
-  check_cuda(cuda().cuCtxSetCurrent(context_), "choosing a GPU");
-  require_cuda(cuda().cuModuleLoadData(&module_, xferbench_ptx),
-               fmt::format("the driver cannot compile the kernels for GPU {}", gpu_.index),
-               "Build with an nvcc that knows this GPU, and that is no newer than the driver.");
+               "It may be full, or another job may hold it in exclusive-process mode: see nvidia-smi.");
+  make_current();
+  load_kernels();
   threads_ = std::bit_floor(std::min<unsigned>(
       most_gpu_threads, cuda_attribute(device_, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)));
   // Two thread blocks that each ask for more than half of it cannot share a multiprocessor.
   exclusive_shared_bytes_ = std::min<unsigned>(
       cuda_attribute(device_, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / 2 + 16,
       gpu_.most_stage_bytes);
-  results_ = allocate_on(gpu_, sizeof(GpuResults));
-  filler_ = allocate_on(gpu_, filler_multiple * gpu_.l2_bytes);
-  reset_results();
+  filler_ = allocate_on<std::byte>(gpu_, filler_multiple * gpu_.l2_bytes);
+  board_ = {allocate_on<GpuJob>(gpu_, gpu_.multiprocessors),
+            allocate_on<GpuBlockTime>(gpu_, gpu_.multiprocessors)};
+  result_ = allocate_on<unsigned long long>(gpu_, 1);
+  register_pages(flags_.bytes());
+  stream_ = new_stream();
+  start_event_ = new_event();
+}
+
+// All of them now: the driver loads a kernel when it is asked for, and may then wait for one that holds a
+// stream.
+void CudaDevice::load_kernels() {
+  CUmodule module = nullptr;
+  const bool has_sm_80 = cuda_attribute(device_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 8;
+  require_cuda(cuda().cuModuleLoadData(&module, has_sm_80 ? xferbench_sm_80_ptx : xferbench_oldest_ptx),
+               fmt::format("the driver cannot compile the kernels for GPU {}", gpu_.index),
+               "Build with an nvcc that knows this GPU, and that is no newer than the driver.");
+  const auto find = [&](const char* name) {
+    CUfunction function = nullptr;
+    check(cuda().cuModuleGetFunction(&function, module, name), "finding a kernel");
+    return function;
+  };
+  move_flows_ = find("move_flows");
+  hold_stream_ = find("hold_stream");
+  check_kernels_ = {find("fill_words"), find("check_and_blank_words"), find("add_source_words")};
+  check(cuda().cuFuncSetAttribute(move_flows_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                  static_cast<int>(gpu_.most_stage_bytes + notes_bytes)),
+        "giving shared memory to a kernel");
+}
+
+void CudaDevice::check(CUresult result, std::string_view doing) const {
+  if (result != CUDA_SUCCESS) check_cuda(result, fmt::format("on GPU {}, {}", gpu_.index, doing));
+}
+
+void CudaDevice::make_current() const {
+  check(cuda().cuCtxSetCurrent(context_), "choosing its context");
+}
+
+CUstream CudaDevice::new_stream() const {
+  CUstream stream = nullptr;
+  check(cuda().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "making a stream");
+  return stream;
+}
+
+CUevent CudaDevice::new_event() const {
+  CUevent event = nullptr;
+  check(cuda().cuEventCreate(&event, CU_EVENT_DEFAULT), "making an event");
+  return event;
+}
+
+const CopyStream& CudaDevice::copy_stream(std::size_t index) {
+  make_current();
+  while (copy_streams_.size() <= index)
+    copy_streams_.push_back({new_stream(), {new_event(), new_event(), new_event()}});
+  return copy_streams_[index];
 }
 
 std::byte* CudaDevice::allocate(std::uint64_t bytes, CudaResources& owner) const {
-  std::byte* start = allocate_on(gpu_, bytes);
-  owner.add([start] { return cuda().cuMemFree(device_address(start)); });
+  make_current();
+  auto* start = allocate_on<std::byte>(gpu_, bytes);
+  owner.add(context_, [start] { return cuda().cuMemFree(device_address(start)); });
   return start;
 }
 
-std::byte* CudaDevice::pin(std::span<std::byte> pages, CudaResources& owner) {
-  require_cuda(cuda().cuMemHostRegister(pages.data(), pages.size(), CU_MEMHOSTREGISTER_DEVICEMAP),
-               fmt::format("the driver cannot pin {} of host memory", format_size(pages.size())),
-               "Try a smaller --arena-size, or --pages small.");
-  owner.add([pages] { return cuda().cuMemHostUnregister(pages.data()); });
+void CudaDevice::pin(std::span<std::byte> pages, CudaResources& owner) const {
+  make_current();
+  register_pages(pages);
+  owner.add(context_, [pages] { return cuda().cuMemHostUnregister(pages.data()); });
+}
+
+// Over PCIe a GPU can reach only eight others at a time.
+void CudaDevice::reach(const CudaDevice& peer, CudaResources& owner) const {
+  make_current();
+  const CUresult result = cuda().cuCtxEnablePeerAccess(peer.context_, 0);
+  if (result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) return;
+  require_cuda(result, fmt::format("GPU {} cannot map the memory of GPU {}", gpu_.index, peer.gpu_.index),
+               "Take fewer GPUs at once, with --gpus or -gnpus.");
+  owner.add(context_, [other = peer.context_] { return cuda().cuCtxDisablePeerAccess(other); });
+}
+
+std::byte* CudaDevice::address_of(std::byte* pinned) const {
+  make_current();
   CUdeviceptr start = 0;
-  check_cuda(cuda().cuMemHostGetDevicePointer(&start, pages.data(), 0), "mapping host memory for a GPU");
+  check(cuda().cuMemHostGetDevicePointer(&start, pinned, 0), "mapping host memory");
   return device_pointer(start);
 }
 
 bool CudaDevice::holds(const std::byte* address) const {
   int ordinal = -1;
-  CUdevice holder = 0;
+  make_current();
   return cuda().cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
                                       device_address(address)) == CUDA_SUCCESS &&
-         cuda().cuDeviceGet(&holder, ordinal) == CUDA_SUCCESS && holder == device_;
+         ordinal == gpu_.index;
 }
 
-void CudaDevice::launch(const std::string& kernel, GpuJob job, unsigned thread_blocks, unsigned threads,
-                        unsigned shared_bytes, CUstream stream) {
-  CUfunction& function = functions_[kernel];
-  if (function == nullptr)
-    check_cuda(cuda().cuModuleGetFunction(&function, module_, kernel.c_str()), "finding " + kernel);
-  check_cuda(cuda().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                       static_cast<int>(shared_bytes)),
-             "giving shared memory to " + kernel);
-  job.results = reinterpret_cast<GpuResults*>(results_);
-  std::array<void*, 1> arguments{&job};
-  check_cuda(cuda().cuLaunchKernel(function, thread_blocks, 1, 1, threads, 1, 1, shared_bytes, stream,
-                                   arguments.data(), nullptr),
-             "launching " + kernel);
+void CudaDevice::launch(CUfunction kernel, void* argument, unsigned thread_blocks, unsigned threads,
+                        unsigned shared_bytes, CUstream stream) const {
+  make_current();
+  check(cuda().cuLaunchKernel(kernel, thread_blocks, 1, 1, threads, 1, 1, shared_bytes, stream, &argument,
+                              nullptr),
+        "launching a kernel");
 }
 
-void CudaDevice::reset_results() {
-  read_ = {.sum = 0, .mismatch = no_mismatch, .has_timed_out = 0};
-  check_cuda(cuda().cuMemcpyHtoD(device_address(results_), &read_, offsetof(GpuResults, spans)),
-             "writing to a GPU");
+void CudaDevice::upload(void* to, const void* from, std::size_t bytes) const {
+  make_current();
+  check(cuda().cuMemcpyHtoD(device_address(to), from, bytes), "writing to it");
   // The copy may return before it has arrived, and other streams do not wait for it.
-  check_cuda(cuda().cuStreamSynchronize(nullptr), "writing to a GPU");
+  check(cuda().cuStreamSynchronize(nullptr), "writing to it");
 }
 
-const GpuResults& CudaDevice::read_results(unsigned thread_blocks) {
-  check_cuda(cuda().cuStreamSynchronize(nullptr), "a kernel");
-  check_cuda(cuda().cuMemcpyDtoH(&read_, device_address(results_),
-                                 offsetof(GpuResults, spans) + thread_blocks * sizeof read_.spans[0]),
-             "reading from a GPU");
-  return read_;
+template <class Value>
+std::vector<Value> CudaDevice::download(const Value* from, std::size_t count) const {
+  std::vector<Value> values(count);
+  make_current();
+  if (count > 0)
+    check(cuda().cuMemcpyDtoH(values.data(), device_address(from), count * sizeof(Value)), "reading from it");
+  return values;
 }
 
-const GpuResults& CudaDevice::run_timed(const std::string& kernel, GpuJob job, unsigned thread_blocks) {
-  constexpr unsigned widest_word_bytes = 16;  // a piece may start that far into the stage
-  reset_results();
-  launch(kernel, job, thread_blocks, threads_,
-         std::max<unsigned>(exclusive_shared_bytes_, job.stage_bytes + widest_word_bytes), nullptr);
-  return read_results(thread_blocks);
+void CudaDevice::load(std::span<const GpuJob> jobs) {
+  jobs_ = jobs.size();
+  thread_blocks_ = 0;
+  shared_bytes_ = exclusive_shared_bytes_;
+  for (const GpuJob& job : jobs) {
+    thread_blocks_ += job.thread_blocks;
+    shared_bytes_ = std::max(shared_bytes_, notes_bytes + job.stage_bytes);
+  }
+  if (jobs_ > 0) upload(board_.jobs, jobs.data(), jobs.size_bytes());
 }
 
-const GpuResults& CudaDevice::run(const std::string& kernel, GpuJob job, bool keeps_sum) {
+void CudaDevice::hold() {
+  std::byte* const page = flags_.bytes().data();
+  flag(page, released_at) = 0;
+  std::byte* const seen = address_of(page);
+  GpuHold flags{&flag(seen, released_at), &flag(seen, given_up_at)};
+  launch(hold_stream_, &flags, 1, 1, 0, stream_);
+  check(cuda().cuEventRecord(start_event_, stream_), "recording an event");
+}
+
+void CudaDevice::require_hold() {
+  if (!can_hold_) {
+    hold();
+    release();
+    can_hold_ = finish();
+  }
+  if (!*can_hold_)
+    refuse_for(fmt::format("a launch on GPU {} waits for its kernel to end, so nothing can be queued ahead",
+                           gpu_.index),
+               "Run without the profiler or the debugger.");
+}
+
+void CudaDevice::launch_jobs() {
+  if (jobs_ > 0) launch(move_flows_, &board_, thread_blocks_, threads_, shared_bytes_, stream_);
+}
+
+void CudaDevice::release() {
+  flag(flags_.bytes().data(), released_at) = 1;
+}
+
+bool CudaDevice::finish() {
+  make_current();
+  check(cuda().cuStreamSynchronize(stream_), "a kernel");
+  volatile unsigned char& has_given_up = flag(flags_.bytes().data(), given_up_at);
+  const bool has_lasted = has_given_up == 0;
+  has_given_up = 0;
+  return has_lasted;
+}
+
+std::vector<GpuJob> CudaDevice::finished_jobs() const {
+  return download(board_.jobs, jobs_);
+}
+
+std::vector<GpuBlockTime> CudaDevice::times() const {
+  return download(board_.times, thread_blocks_);
+}
+
+unsigned long long CudaDevice::run(CheckKernel kernel, GpuCheck check, unsigned long long initial) const {
   const unsigned in_a_multiprocessor =
       std::max(cuda_attribute(device_, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / threads_, 1U);
-  if (!keeps_sum) reset_results();
-  launch(kernel, job, gpu_.multiprocessors * in_a_multiprocessor, threads_, 0, nullptr);
-  return read_results(0);
-}
-
-void CudaDevice::hold(CUstream stream, const std::byte* released) {
-  launch("hold_stream", {.from = reinterpret_cast<const unsigned char*>(released)}, 1, 1, 0, stream);
-}
-
-bool CudaDevice::has_given_up() {
-  if (read_results(0).has_timed_out == 0) return false;
-  reset_results();
-  return true;
+  check.result = result_;
+  upload(result_, &initial, sizeof initial);
+  launch(check_kernels_.at(static_cast<std::size_t>(kernel)), &check,
+         gpu_.multiprocessors * in_a_multiprocessor, threads_, 0, nullptr);
+  return download(result_, 1).front();
 }
 
 void CudaDevice::displace_l2() const {
-  check_cuda(cuda().cuMemsetD8(device_address(filler_), 0, filler_multiple * gpu_.l2_bytes),
-             "clearing a GPU's L2");
-  check_cuda(cuda().cuStreamSynchronize(nullptr), "clearing a GPU's L2");
+  make_current();
+  check(cuda().cuMemsetD8(device_address(filler_), 0, filler_multiple * gpu_.l2_bytes), "clearing its L2");
+  check(cuda().cuStreamSynchronize(nullptr), "clearing its L2");
 }
 
 }  // namespace xferbench

@@ -17,6 +17,8 @@ std::string cuda_version_text(int version) {
 }
 
 CudaDriver load_cuda() {
+  // It would make the launch of a hold wait for the release that follows it.
+  if (std::getenv("CUDA_LAUNCH_BLOCKING") != nullptr) setenv("CUDA_LAUNCH_BLOCKING", "0", 1);
   CudaDriver driver;
   void* handle = dlopen("libcuda.so.1", RTLD_NOW);
   if (handle == nullptr) {
@@ -46,6 +48,17 @@ CudaDriver load_cuda() {
   return driver;
 }
 
+// As nvidia-smi prints it, without its prefix.
+std::string uuid_of(CUdevice device) {
+  CUuuid uuid{};
+  check_cuda(cuda().cuDeviceGetUuid_v2(&uuid, device), "asking for a GPU's UUID");
+  std::string text;
+  for (int byte = 0; byte < 16; ++byte)
+    text += fmt::format("{}{:02x}", byte >= 4 && byte <= 10 && byte % 2 == 0 ? "-" : "",
+                        static_cast<unsigned char>(uuid.bytes[byte]));
+  return text;
+}
+
 Gpu describe_gpu(int index, const std::vector<CUdevice>& devices) {
   const CUdevice device = devices[index];
   const auto attribute = [&](CUdevice_attribute which) {
@@ -60,7 +73,13 @@ Gpu describe_gpu(int index, const std::vector<CUdevice>& devices) {
   Gpu gpu{.index = index,
           .name = printable(name.data()),
           .address = to_lower(address.data()),
+          .uuid = uuid_of(device),
           .bytes = bytes,
+          // Its clock is in kHz, and each beat carries two bits on each wire.
+          .peak_gb_per_s = 2e-6 *
+                           static_cast<double>(attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+                                               attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)) /
+                           8,
           .multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
           .most_stage_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) - kib,

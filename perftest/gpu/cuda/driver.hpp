@@ -13,7 +13,7 @@ namespace xferbench {
 // clang-format off
 #define XFERBENCH_CUDA_CALLS(EACH) \
   EACH(cuInit) EACH(cuDriverGetVersion) EACH(cuGetErrorString) \
-  EACH(cuDeviceGetCount) EACH(cuDeviceGet) EACH(cuDeviceGetByPCIBusId) \
+  EACH(cuDeviceGetCount) EACH(cuDeviceGet) EACH(cuDeviceGetUuid_v2) \
   EACH(cuDeviceGetPCIBusId) EACH(cuDeviceGetName) EACH(cuDeviceTotalMem) \
   EACH(cuDeviceGetAttribute) EACH(cuDeviceCanAccessPeer) EACH(cuDeviceGetP2PAttribute) \
   EACH(cuDevicePrimaryCtxRetain) EACH(cuCtxSetCurrent) EACH(cuModuleLoadData) \
@@ -21,11 +21,10 @@ namespace xferbench {
   EACH(cuMemGetInfo) EACH(cuMemAlloc) EACH(cuMemFree) \
   EACH(cuMemsetD8) EACH(cuMemcpyHtoD) EACH(cuMemcpyDtoH) \
   EACH(cuMemcpyAsync) EACH(cuMemHostRegister) EACH(cuMemHostUnregister) \
-  EACH(cuMemHostGetDevicePointer) EACH(cuPointerGetAttribute) EACH(cuIpcGetMemHandle) \
-  EACH(cuIpcOpenMemHandle) EACH(cuIpcCloseMemHandle) EACH(cuStreamCreate) \
-  EACH(cuStreamDestroy) EACH(cuStreamSynchronize) EACH(cuStreamWaitEvent) \
-  EACH(cuEventCreate) EACH(cuEventDestroy) EACH(cuEventRecord) \
-  EACH(cuEventElapsedTime)
+  EACH(cuMemHostGetDevicePointer) EACH(cuPointerGetAttribute) EACH(cuCtxEnablePeerAccess) \
+  EACH(cuCtxDisablePeerAccess) EACH(cuStreamCreate) \
+  EACH(cuStreamSynchronize) EACH(cuStreamWaitEvent) EACH(cuEventCreate) \
+  EACH(cuEventRecord) EACH(cuEventQuery) EACH(cuEventElapsedTime)
 // clang-format on
 
 struct CudaDriver {
@@ -52,15 +51,20 @@ class CudaResources {
   CudaResources() = default;
   CudaResources(const CudaResources&) = delete;
   CudaResources& operator=(const CudaResources&) = delete;
-  ~CudaResources() { release(); }
+  ~CudaResources() {
+    for (; !steps_.empty(); steps_.pop_back()) {
+      const auto& [context, give_back] = steps_.back();
+      if (cuda().cuCtxSetCurrent(context) == CUDA_SUCCESS)
+        give_back();  // nothing could be done about a failure
+    }
+  }
 
-  void add(std::function<CUresult()> give_back) { steps_.push_back(std::move(give_back)); }
-  void release() {
-    for (; !steps_.empty(); steps_.pop_back()) steps_.back()();  // nothing could be done about a failure
+  void add(CUcontext context, std::function<CUresult()> give_back) {
+    steps_.emplace_back(context, std::move(give_back));
   }
 
  private:
-  std::vector<std::function<CUresult()>> steps_;
+  std::vector<std::pair<CUcontext, std::function<CUresult()>>> steps_;
 };
 
 }  // namespace xferbench

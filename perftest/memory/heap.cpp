@@ -1,8 +1,5 @@
-#include "perftest/memory/memory.hpp"
+#include "perftest/memory/heap.hpp"
 
-#include "perftest/memory/shared_arenas.hpp"
-#include "perftest/memory/symmetric_heap.hpp"
-#include "perftest/memory/windows.hpp"
 #include "perftest/plan/memory_choice.hpp"
 #include "utils/error.hpp"
 #include "utils/machine/live_memory.hpp"
@@ -23,14 +20,14 @@ void require_free_memory(Cluster cluster, const Placement& placement, int pe) {
 
 }  // namespace
 
-std::unique_ptr<Memory> open_memory(const Group& world, const Plan& plan, const Placement& placement,
-                                    const ParallelFor& parallel_for) {
+Heap open_heap(const Group& world, const Plan& plan, const Placement& placement,
+               const ParallelFor& parallel_for) {
   world.agree([&] { require_free_memory(plan.cluster, placement, world.rank()); });
-  if (placement.engine->uses_windows())
-    return std::make_unique<Windows>(world, plan.cluster, placement, parallel_for);
-  if (placement.engine->uses_gpu()) return open_gpu_memory(world, plan.cluster, placement, parallel_for);
-  if (placement.engine->uses_shmem()) return std::make_unique<SymmetricHeap>(world, placement, parallel_for);
-  return std::make_unique<SharedArenas>(world, placement, parallel_for);
+  if (placement.engine().uses_windows())
+    return {.windows = std::make_unique<Windows>(world, plan.cluster, placement, parallel_for)};
+  if (placement.engine().uses_shmem())
+    return {.symmetric = std::make_unique<SymmetricHeap>(world, placement, parallel_for)};
+  return {.shared = std::make_unique<SharedArenas>(world, placement, parallel_for)};
 }
 
 }  // namespace xferbench

@@ -1,4 +1,4 @@
-#include "perftest/executor/cpu_executor.hpp"
+#include "perftest/executor/job_executor.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -16,8 +16,7 @@ std::unique_ptr<Runner> make_runner(PeResources& resources, const Point& first) 
     case PointKind::transfer:
     case PointKind::atomic:
     case PointKind::flows:
-      return first.engine().uses_gpu() ? make_gpu_runner(resources)
-                                       : std::make_unique<TransferRunner>(resources);
+      return std::make_unique<TransferRunner>(resources);
     case PointKind::ladder:
       return make_ladder_runner(resources);
     case PointKind::load:
@@ -32,13 +31,13 @@ std::unique_ptr<Runner> make_runner(PeResources& resources, const Point& first) 
 
 }  // namespace
 
-void CpuExecutor::take_down() {
+void JobExecutor::take_down() {
   runner_.reset();
   resources_.reset();
   heap_ = nullptr;
 }
 
-std::string CpuExecutor::set_up(const std::shared_ptr<const Placement>& heap, const Point& point) {
+std::string JobExecutor::set_up(const std::shared_ptr<const Placement>& heap, const Point& point) {
   if (refusals_.contains(heap.get()) && point.placement->is_optional) return refusals_[heap.get()];
   try {
     if (heap_ != heap.get()) {
@@ -56,7 +55,7 @@ std::string CpuExecutor::set_up(const std::shared_ptr<const Placement>& heap, co
   return "";
 }
 
-Batch CpuExecutor::take(std::span<const SampleRequest> requests, bool is_first) {
+Batch JobExecutor::take(std::span<const SampleRequest> requests, bool is_first) {
   constexpr std::size_t most_in_a_batch = 64;
   requests = requests.first(std::min(requests.size(), most_in_a_batch));
   std::vector<Sample> own;
@@ -97,7 +96,7 @@ Batch CpuExecutor::take(std::span<const SampleRequest> requests, bool is_first) 
 }
 
 // Brings the flows' times and the faults' texts to PE 0.
-void CpuExecutor::collect(const std::vector<Sample>& own, Batch& batch) const {
+void JobExecutor::collect(const std::vector<Sample>& own, Batch& batch) const {
   nlohmann::json mine = nlohmann::json::array({batch.faults, nlohmann::json::array()});
   for (const Sample& sample : own) mine[1].push_back(sample);
   std::string bytes;
@@ -117,7 +116,7 @@ void CpuExecutor::collect(const std::vector<Sample>& own, Batch& batch) const {
   }
 }
 
-std::vector<std::uint64_t> CpuExecutor::try_out(
+std::vector<std::uint64_t> JobExecutor::try_out(
     const Point& point, const std::function<std::vector<std::uint64_t>(const TakeSample&)>& trial) {
   std::vector<std::uint64_t> choices;
   runner_->prepare(point);

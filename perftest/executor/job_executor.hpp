@@ -7,15 +7,15 @@
 
 namespace xferbench {
 
-// The cores of this job's PEs.
-class CpuExecutor : public Executor {
+// This job's PEs, with their cores and GPUs.
+class JobExecutor : public Executor {
  public:
-  CpuExecutor(const Group& world, const Topology& topology, const Plan& plan, MemoryOpener open = open_memory)
+  JobExecutor(const Group& world, const Topology& topology, const Plan& plan, HeapOpener open = open_heap)
       : world_(world), topology_(topology), plan_(plan), open_(std::move(open)) {}
 
   std::string set_up(const std::shared_ptr<const Placement>& heap, const Point& point) override;
   void take_down() override;
-  [[nodiscard]] Pages pages() const override { return resources_->memory().pages(); }
+  [[nodiscard]] Pages pages() const override { return resources_->pages(); }
   Batch take(std::span<const SampleRequest> requests, bool is_first) override;
   std::vector<std::uint64_t> try_out(
       const Point& point, const std::function<std::vector<std::uint64_t>(const TakeSample&)>& trial) override;
@@ -37,7 +37,7 @@ class CpuExecutor : public Executor {
   const Group& world_;
   const Topology& topology_;
   const Plan& plan_;
-  MemoryOpener open_;
+  HeapOpener open_;
   const Placement* heap_ = nullptr;
   std::map<const Placement*, std::string> refusals_;  // by heap
   std::unique_ptr<PeResources> resources_;

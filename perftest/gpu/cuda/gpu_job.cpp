@@ -1,0 +1,105 @@
+#include "perftest/gpu/cuda/gpu_job.hpp"
+
+#include <cmath>
+
+#include "perftest/memory/pattern.hpp"
+#include "utils/units.hpp"
+
+namespace xferbench {
+namespace {
+
+constexpr std::uint64_t out_of_reach = 1ULL << 62;
+
+// The widest word to which both ends can be aligned, and of which a transfer has a whole one.
+void cut_into_words(OperationTraits traits, GpuJob& job) {
+  const GpuSlots& slots = job.slots;
+  const std::uint64_t lead = traits.pulls ? slots.from_offset : slots.to_offset;
+  for (const unsigned bytes : {16U, 8U, 4U, 1U}) {
+    job.word_bytes = bytes;
+    job.head_bytes = (bytes - lead % bytes) % bytes;
+    if (slots.size_bytes >= job.head_bytes + bytes &&
+        (!traits.copies || slots.to_offset % bytes == slots.from_offset % bytes))
+      break;
+  }
+  job.words = (slots.size_bytes - job.head_bytes) / job.word_bytes;
+  job.edge_bytes = slots.size_bytes - job.words * job.word_bytes;
+}
+
+unsigned transfers_at_once(const GpuJob& job, unsigned threads) {
+  const GpuSlots& slots = job.slots;
+  // The stage runs empty at the end of a step, so those are short only where the clock or the edges need it.
+  const std::uint64_t wanted =
+      job.loop == GpuLoop::staged_copy
+          ? (job.span_ns == 0 && job.edge_bytes == 0 ? gib : 256 * kib) / slots.stride_bytes
+          : threads * (job.loop == GpuLoop::read ? read_words : copied_words) / job.words;
+  // Every thread block gets some, and a step's offsets have 32 bits.
+  const std::uint64_t most =
+      std::min({job.transfers, slots.count, 2 * gib / slots.stride_bytes}) / job.thread_blocks;
+  return std::max<std::uint64_t>(std::min(wanted, most), 1);
+}
+
+}  // namespace
+
+GpuJob job_of(const Point& point, const Flow& flow, const GpuSlots& slots, const Kernel* kernel,
+              const RunLimit& limit, unsigned threads) {
+  // Thread blocks that draw tickets drift apart by up to three steps each.
+  constexpr std::uint64_t fewest_steps_to_draw = 4;
+  const GpuShare& share = flow.gpu.value();
+  GpuJob job{.slots = slots,
+             .thread_blocks = static_cast<unsigned>(share.lanes(point.blocks_of(flow))),
+             .transfers = limit.count > 0 ? limit.count * point.blocks_of(flow) : out_of_reach,
+             .span_ns = limit.count > 0 ? 0 : static_cast<std::uint64_t>(limit.seconds * 1e9) + 1};
+  if (kernel == nullptr) return job;
+
+  const OperationTraits traits = traits_of(flow.operation);
+  job.loop = !traits.copies                    ? (traits.pulls ? GpuLoop::read : GpuLoop::write)
+             : kernel->on_gpu == OnGpu::staged ? GpuLoop::staged_copy
+                                               : GpuLoop::copy;
+  job.is_non_temporal = kernel->on_gpu == OnGpu::wide_nt;
+  job.leaves_gpu = job.loop != GpuLoop::read &&
+                   point.placement->place_of(flow, Arena::destination) != Place::gpu(share.index);
+  job.stage_bytes = job.loop == GpuLoop::staged_copy ? point.stage_bytes() : 0;
+  job.fill = static_cast<unsigned>(pattern_words(flow.pe, true).first);
+  cut_into_words(traits, job);
+  job.at_once = transfers_at_once(job, threads);
+  job.batch = point.batch;
+  const std::uint64_t lap = slots.count / job.thread_blocks;
+  job.draws_tickets = job.loop != GpuLoop::staged_copy && point.cache == CacheMode::cold && job.batch == 0 &&
+                      lap >= fewest_steps_to_draw * job.at_once;
+  // Stores to one line that are in flight together merge, so a short lap is complete before the next.
+  if (job.loop != GpuLoop::read && lap * slots.stride_bytes <= hot_gpu_bytes) {
+    job.draws_tickets = false;
+    job.batch = job.batch == 0 ? lap : std::min(job.batch, lap);
+  }
+  return job;
+}
+
+FlowTiming timing_of(const GpuJob& job, std::span<const GpuBlockTime> times, std::uint64_t begin_ns,
+                     std::uint64_t count, double hz) {
+  const auto seconds_until = [&](std::uint64_t ns) {
+    return static_cast<double>(std::max<std::uint64_t>(ns - begin_ns, 1)) * 1e-9;
+  };
+  FlowTiming timing{.hz = hz};
+  double slowest_seconds = 0;
+  double per_second = 0;
+  for (const GpuBlockTime& time : times) {
+    const double seconds = seconds_until(time.end_ns);
+    const double pace = static_cast<double>(time.transfers) / seconds;
+    slowest_seconds = std::max(slowest_seconds, seconds);
+    // Past the span's end it may have had the machine to itself.
+    per_second +=
+        time.in_span_transfers == 0
+            ? pace
+            : std::min(pace, static_cast<double>(time.in_span_transfers) / seconds_until(time.in_span_ns));
+    // A faster one draws more transfers, so its time is that of an even share at its own pace.
+    const double even_seconds =
+        count == 0 ? seconds : static_cast<double>(job.transfers) / static_cast<double>(times.size()) / pace;
+    timing.core_ticks.push_back(std::max<std::uint64_t>(std::llround(even_seconds * hz), 1));
+  }
+  timing.figure_seconds = count == 0 ? 1 / per_second : slowest_seconds / static_cast<double>(count);
+  timing.moved_bytes =
+      per_second * static_cast<double>(job.span_ns) * 1e-9 * static_cast<double>(job.slots.size_bytes);
+  return timing;
+}
+
+}  // namespace xferbench

@@ -1,0 +1,195 @@
+#include "perftest/gpu/cuda/gpu_mover.hpp"
+
+#include "perftest/executor/pe_resources.hpp"
+#include "perftest/gpu/cuda/copy_streams.hpp"
+#include "perftest/gpu/cuda/gpu_job.hpp"
+#include "perftest/plan/gpu_choice.hpp"
+#include "perftest/plan/stream.hpp"
+#include "utils/lists.hpp"
+
+namespace xferbench {
+namespace {
+
+class GpuMover final : public Mover {
+ public:
+  GpuMover(const CudaHeap& heap, PeResources& resources, const Point& point)
+      : resources_(resources), point_(point), needs_hold_(needs_hold(*point.placement)) {
+    const Placement& placement = *point.placement;
+    for (const Stream& stream : streams_of(point)) {
+      const Flow& flow = placement.flows[stream.flow];
+      if (placement.process_of(flow) != resources.pe()) continue;
+      CudaDevice& device = heap.device(flow.gpu.value().index);
+      GpuSlots slots = slots_of(stream.layout);
+      if (flow.operation != Operation::read)
+        slots.to =
+            heap.address_of(device, flow.destination.value(), Arena::destination) + stream.destination_start;
+      if (flow.operation != Operation::write)
+        slots.from = heap.address_of(device, flow.source.value(), Arena::source) + stream.source_start;
+      flows_.push_back({stream, flow, device, slots});
+      append_once(devices_, &device);
+    }
+  }
+
+  void start_at(const std::function<std::uint64_t(const Layout&)>& first_slot) override {
+    for (GpuFlow& one : flows_) one.slots.first = first_slot(one.stream.layout);
+  }
+
+  Sample run(const Kernel* kernel, const RunLimit& limit) override {
+    for (CudaDevice* device : devices_) load(*device, kernel, limit);
+    arm();
+    bool is_in_time = true;
+    resources_.stopwatch().time(
+        1,
+        [&](std::size_t) {
+          is_in_time = release_and_finish();
+          while (has_more()) {
+            arm();
+            is_in_time = release_and_finish() && is_in_time;
+          }
+        },
+        limit.count == 0);
+    if (!is_in_time) resources_.stopwatch().note_late();
+    std::vector<FlowTiming> timings;
+    for (const CudaDevice* device : devices_) collect(*device, limit.count, timings);
+    return resources_.stopwatch().agree(*point_.placement, std::move(timings));
+  }
+
+  std::string check_reads() override {
+    for (const GpuFlow& one : flows_) {
+      if (one.flow.operation != Operation::read) continue;
+      const std::vector<GpuJob> jobs = one.device.finished_jobs();
+      GpuCheck check = check_of(one.job.slots, pattern_words(origin_of(one.flow)), one.stream.source_start);
+      check.transfers = one.made_in_run;
+      check.times = one.job.draws_tickets ? nullptr : one.device.own_times() + one.job.first_thread_block;
+      check.thread_blocks = one.job.thread_blocks;
+      if (std::ranges::find(jobs, one.job.first_thread_block, &GpuJob::first_thread_block)->sum !=
+          one.device.run(CheckKernel::add_source, check))
+        return fmt::format(
+            "wrong data on GPU {}: its loads from {} do not add up to the source", one.device.gpu().index,
+            describe_end(resources_.plan().cluster, *point_.placement, one.flow, Arena::source));
+    }
+    return "";
+  }
+
+  [[nodiscard]] std::vector<RegionProgress> progress() const override {
+    std::vector<RegionProgress> regions;
+    regions.reserve(flows_.size());
+    for (const GpuFlow& one : flows_) regions.push_back({one.stream.flow, 0, one.made});
+    return regions;
+  }
+
+ private:
+  struct GpuFlow {
+    Stream stream;
+    const Flow& flow;
+    CudaDevice& device;
+    GpuSlots slots;  // of its next run
+    std::uint64_t made = 0;
+    // Of its last run.
+    GpuJob job;
+    std::optional<CopyStreams> copies;
+    std::uint64_t made_in_run = 0;
+  };
+
+  void load(CudaDevice& device, const Kernel* chosen, const RunLimit& limit) {
+    std::vector<GpuJob> jobs;
+    unsigned thread_blocks = 0;
+    std::size_t streams = 0;
+    for (GpuFlow& one : flows_) {
+      if (&one.device != &device) continue;
+      const Kernel* kernel = one.flow.kernel_in(chosen);
+      one.job = job_of(point_, one.flow, one.slots, kernel, limit, device.threads());
+      if (kernel == nullptr) {
+        one.copies.emplace(device, std::exchange(streams, streams + one.job.thread_blocks), one.job);
+      } else {
+        one.job.first_thread_block = std::exchange(thread_blocks, thread_blocks + one.job.thread_blocks);
+        jobs.push_back(one.job);
+      }
+    }
+    device.load(jobs);
+    has_launched_ = false;
+  }
+
+  [[nodiscard]] bool has_more() const {
+    return std::ranges::any_of(flows_,
+                               [](const GpuFlow& one) { return one.copies && one.copies->has_more(); });
+  }
+
+  void arm() {
+    for (CudaDevice* device : devices_) {
+      if (needs_hold_) device->hold();
+      if (!has_launched_) device->launch_jobs();
+    }
+    has_launched_ = true;
+    for (GpuFlow& one : flows_) {
+      if (one.copies) one.copies->queue_ahead();
+    }
+  }
+
+  // Returns whether all has started at the release, and nothing sooner.
+  bool release_and_finish() {
+    for (CudaDevice* device : devices_) device->release();
+    for (bool is_busy = true; std::exchange(is_busy, false);) {
+      for (GpuFlow& one : flows_) is_busy = (one.copies && one.copies->poll()) || is_busy;
+    }
+    return std::ranges::count_if(devices_, [](CudaDevice* device) { return !device->finish(); }) == 0;
+  }
+
+  void collect(const CudaDevice& device, std::uint64_t count, std::vector<FlowTiming>& timings) {
+    const std::vector<GpuBlockTime> launched = device.times();
+    const std::uint64_t begin_ns =
+        launched.empty() ? 0 : std::ranges::min(launched, {}, &GpuBlockTime::begin_ns).begin_ns;
+    for (GpuFlow& one : flows_) {
+      if (&one.device != &device) continue;
+      const std::vector<GpuBlockTime> times =
+          one.copies ? copy_times(one, count)
+                     : std::vector(&launched[one.job.first_thread_block],
+                                   &launched[one.job.first_thread_block] + one.job.thread_blocks);
+      timings.emplace_back(timing_of(one.job, times, one.copies ? 0 : begin_ns, count, resources_.timer().hz))
+          .flow = one.stream.flow;
+      one.made_in_run = 0;
+      for (const GpuBlockTime& time : times) one.made_in_run += time.transfers;
+      one.made += one.made_in_run;
+      one.slots.first = (one.slots.first + one.made_in_run) % one.slots.count;
+    }
+  }
+
+  // The driver may serve the streams of one route in turn. So in a run of a count, a flow lasts until all
+  // those on its route are done, or the first would seem to have had no rival.
+  [[nodiscard]] std::vector<GpuBlockTime> copy_times(const GpuFlow& own, std::uint64_t count) const {
+    const auto route_of = [&](const GpuFlow& one) {
+      return std::tuple(&one.device, point_.placement->place_of(one.flow, Arena::source),
+                        point_.placement->place_of(one.flow, Arena::destination));
+    };
+    std::vector<GpuBlockTime> times = own.copies.value().times();
+    for (const GpuFlow& other : flows_) {
+      if (count == 0 || &other == &own || !other.copies || route_of(other) != route_of(own)) continue;
+      const std::uint64_t end_ns = std::ranges::max(other.copies->times(), {}, &GpuBlockTime::end_ns).end_ns;
+      for (GpuBlockTime& time : times) time.end_ns = std::max(time.end_ns, end_ns);
+    }
+    return times;
+  }
+
+  PeResources& resources_;
+  const Point& point_;
+  bool needs_hold_;
+  std::deque<GpuFlow> flows_;
+  std::vector<CudaDevice*> devices_;
+  bool has_launched_ = false;  // in this run
+};
+
+}  // namespace
+
+bool needs_hold(const Placement& placement) {
+  const Flow& first = placement.flows.front();
+  return !first.gpu || std::ranges::any_of(placement.flows, [&](const Flow& flow) {
+    return !flow.gpu || !flow.engine->runs_kernels || flow.gpu->index != first.gpu.value().index ||
+           placement.process_of(flow) != placement.process_of(first);
+  });
+}
+
+std::unique_ptr<Mover> make_gpu_mover(const CudaHeap& heap, PeResources& resources, const Point& point) {
+  return std::make_unique<GpuMover>(heap, resources, point);
+}
+
+}  // namespace xferbench

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <vector>
+
+// The GPUs behind the stand-in. Their clock counts what the bytes would take at a thousandth of an H100's
+// rates, so a figure does not depend on this machine. Each process has clocks of its own: as on a real GPU,
+// two processes that take turns each see all of it.
+namespace stand_in {
+
+inline constexpr double memory_gb_per_s = 3.1;  // of reads and writes together
+inline constexpr double host_link_gb_per_s = 0.055;
+inline constexpr double peer_link_gb_per_s = 0.375;
+inline constexpr double copy_start_ns = 300'000;
+
+inline constexpr int host = -1;
+
+struct Region {
+  std::size_t bytes = 0;
+  int gpu = host;
+};
+
+// Work on a stream. It takes one step, from the time given on, and says whether it is done.
+using Work = std::function<bool(double& ns)>;
+
+struct Stream {
+  int gpu = 0;
+  std::deque<Work> work;
+  double ns = 0;
+};
+
+// For the step of a stream that waits for another.
+inline constexpr double idle_step_ns = 1000;
+
+struct Simulator {
+  // A GPU's own regions fault when the CPU touches them.
+  std::map<char*, Region> regions;
+  std::vector<Stream*> streams;
+  std::vector<std::pair<int, int>> peers;  // the first may reach the second
+  std::map<int, bool> has_faulted;         // by GPU
+  bool loses_stores = false;               // the last byte of each KiB
+  bool loses_loads = false;
+  double host_ns = 0;  // the latest time that the host has seen
+
+  // Null unless that GPU can reach all the bytes.
+  [[nodiscard]] const Region* reached(int gpu, const void* start, std::size_t bytes) const;
+
+  void enqueue(Stream& stream, Work work) const;
+  // Nothing runs until the host asks for it. Then those streams do, the earliest first.
+  void run(const std::vector<Stream*>& running, const std::function<bool()>& until);
+
+  // Each thread is a coroutine, so thread blocks run at once, and the same way each time.
+  Work kernel(int gpu, std::function<void()> entry, unsigned blocks, unsigned threads, unsigned shared_bytes);
+  Work copy(int gpu, void* to, const void* from, std::size_t bytes);
+};
+
+Simulator& simulator();
+
+// For the running thread of a kernel.
+struct Coordinate {
+  unsigned x = 0;
+};
+inline Coordinate threadIdx, blockIdx, blockDim, gridDim;
+void access(void* to, const void* from, std::size_t bytes, bool is_store);
+void barrier();
+void fence();
+std::uint64_t device_ns();
+unsigned char* shared_memory();
+
+}  // namespace stand_in
