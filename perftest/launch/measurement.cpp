@@ -42,18 +42,20 @@ Request with_pes(Request request, const Measurement& measurement) {
 }
 
 Plan plan_without_mpi(const Measurement& measurement, const Request& request, int pes,
-                      bool is_modelled = false) {
+                      const ModelledMachine* model = nullptr) {
   const Topology topology = topology_of(request);
   const std::span<const Kernel> kernels = measurement.kernels.with(request.options.kernels);
   Cluster cluster = census_of_host(topology, pes, kernels, wants_gpus(request.options));
   if (request.dry_run && !request.topology_file) cluster.hosts.front().timer = calibrate_timer();
-  if (is_modelled) {
+  if (model != nullptr) {
     Host& host = cluster.hosts.front();
     cluster.is_modelled = true;
     host.timer = {"model", 1e9, 1};
+    if (wants_gpus(request.options)) host.machine.gpus = model->gpus;
     for (const EngineKind& engine : all_engines) {
-      if (engine.id != EngineId::direct)
-        host.engine_obstacles.emplace(engine.id, "the model has only the direct engine");
+      if (engine.uses_gpu() ? model->gpus.empty() : engine.id != EngineId::direct)
+        host.engine_obstacles.emplace(
+            engine.id, engine.uses_gpu() ? "the model has none" : "the model has only the direct engine");
     }
   }
   if (!request.launch.hosts.empty()) spread_over(request.launch.hosts, cluster);
@@ -66,7 +68,7 @@ Plan plan_without_mpi(const Measurement& measurement, const Request& request, in
 ExitStatus run_on_model(const Measurement& measurement, Request request, const Invocation& invocation) {
   request.topology_file = invocation.model->topology_file;
   request = with_pes(request, measurement);
-  const Plan whole = plan_without_mpi(measurement, request, request.options.placement.pes, true);
+  const Plan whole = plan_without_mpi(measurement, request, request.options.placement.pes, invocation.model);
   const auto start = [&](const Assignment& assignment, Console& console) {
     Plan plan = whole;
     if (!assignment.only.empty()) keep_suspects(assignment.only, measurement.kind, plan);

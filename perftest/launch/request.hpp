@@ -60,6 +60,7 @@ inline Options options_of_a_launch(const Request& request) {
 // A machine that exists only as a description. Its launches run in this process, and tests bring one.
 struct ModelledMachine {
   fs::path topology_file;
+  std::vector<Gpu> gpus;
   std::function<std::unique_ptr<Executor>(const Plan& plan)> make_executor;
 };
 

@@ -18,6 +18,33 @@ nlohmann::json MachineModel::read(const fs::path& file) {
   return description;
 }
 
+std::vector<Gpu> MachineModel::gpus_of(const nlohmann::json& description) {
+  if (!description.contains("gpus")) return {};
+  const nlohmann::json& all = description["gpus"];
+  const std::vector<int> nodes = all.at("nodes");
+  std::vector<Gpu> gpus;
+  for (int index = 0; index < std::ssize(nodes); ++index) {
+    const double rated = all.at("host_link").at("rated_gb_per_s");
+    Gpu& gpu = gpus.emplace_back(Gpu{.index = index,
+                                     .name = all.at("name"),
+                                     .address = fmt::format("0000:{:02x}:00.0", 16 * index + 16),
+                                     .uuid = fmt::format("modelled-{}", index),
+                                     .bytes = all.at("gib").get<std::uint64_t>() * gib,
+                                     .peak_gb_per_s = all.at("memory").at("rated_gb_per_s"),
+                                     .multiprocessors = all.at("multiprocessors"),
+                                     .l2_bytes = all.at("l2_mib").get<std::uint64_t>() * mib,
+                                     .most_stage_bytes = 226 * kib,
+                                     .node = nodes[index],
+                                     .link = fmt::format("{} GB/s", format_figure(rated)),
+                                     .link_peak_gb_per_s = rated});
+    for (int other = 0; other < std::ssize(nodes); ++other) {
+      if (other != index) gpu.peers.push_back(other);
+    }
+    if (all.contains("peer_link")) gpu.linked_peers = gpu.peers;
+  }
+  return gpus;
+}
+
 MachineModel::MachineModel(nlohmann::json description, const Machine& machine)
     : description_(std::move(description)),
       machine_(machine),
@@ -30,6 +57,13 @@ MachineModel::MachineModel(nlohmann::json description, const Machine& machine)
     if (fault.contains("node")) weaken(Part::node, fault["node"]);
     if (fault.contains("link")) weaken(Part::link, fault["link"].at(0), fault["link"].at(1));
     if (fault.contains("cpu")) weaken(Part::core, fault["cpu"]);
+    if (fault.contains("gpu_memory")) weaken(Part::gpu_memory, fault["gpu_memory"]);
+    if (fault.contains("multiprocessor"))
+      weaken(Part::multiprocessor, fault.at("gpu"), fault["multiprocessor"]);
+    for (const Direction direction : {outwards, inwards}) {
+      if (fault.contains("gpu_host_link")) weaken(Part::host_link, fault["gpu_host_link"], direction);
+      if (fault.contains("gpu_peer_link")) weaken(Part::peer_link, fault["gpu_peer_link"], direction);
+    }
     if (!fault.contains("cache_of")) continue;
     for (const Part part : {Part::cache_reads, Part::cache_writes})
       weaken(part, last_cache_of(fault["cache_of"]));
@@ -45,10 +79,12 @@ const nlohmann::json& MachineModel::memory_of(int node) const {
   return description_.at(machine_.node(node).kind == MemoryKind::hbm ? "hbm" : "dram");
 }
 
+double MachineModel::given(const char* pointer, double otherwise) const {
+  return description_.value(nlohmann::json::json_pointer(pointer), otherwise);
+}
+
 double MachineModel::capacity_of(const Resource& resource) const {
-  const auto given = [&](const char* pointer) {
-    return description_.value(nlohmann::json::json_pointer(pointer), HUGE_VAL) * gb;
-  };
+  const auto given = [&](const char* pointer) { return this->given(pointer, HUGE_VAL) * gb; };
   const double factor = factors_.contains(resource) ? factors_.at(resource) : 1;
   switch (std::get<Part>(resource)) {
     case Part::core:
@@ -61,20 +97,73 @@ double MachineModel::capacity_of(const Resource& resource) const {
       return factor * given("/cache_link/read_gb_per_s");
     case Part::cache_writes:
       return factor * given("/cache_link/write_gb_per_s");
+    case Part::multiprocessor:
+      return factor * given("/gpus/multiprocessor_gb_per_s");
+    case Part::stream:
+      return 1;  // a second in each second
+    case Part::gpu_memory:
+      return factor * given("/gpus/memory/gb_per_s");
+    case Part::host_link:
+    case Part::uplink:
+      return factor * given("/gpus/host_link/gb_per_s");
+    case Part::peer_link:
+      return factor * given("/gpus/peer_link/gb_per_s");
   }
   __builtin_unreachable();
 }
 
+int MachineModel::socket_of(Place place) const {
+  return machine_.socket_of(place.is_gpu ? description_["gpus"]["nodes"].at(place.id).get<int>() : place.id)
+      .value_or(0);
+}
+
+std::vector<MachineModel::Resource> MachineModel::gpu_way(int gpu, Place place, bool reads) const {
+  std::vector<Resource> way{{place.is_gpu ? Part::gpu_memory : Part::node, place.id, 0}};
+  if (place == Place::gpu(gpu)) return way;
+  const auto [from, to] = reads ? std::pair(place, Place::gpu(gpu)) : std::pair(Place::gpu(gpu), place);
+  const bool is_switched = place.is_gpu && description_["gpus"].contains("peer_link");
+  for (const auto& [end, direction] : {std::pair(from, outwards), std::pair(to, inwards)}) {
+    if (!end.is_gpu) continue;
+    way.emplace_back(is_switched ? Part::peer_link : Part::host_link, end.id, direction);
+    if (!is_switched)
+      way.emplace_back(Part::uplink, end.id / static_cast<int>(given("/gpus/host_link/gpus", 1)), direction);
+  }
+  if (!is_switched && socket_of(from) != socket_of(to))
+    way.emplace_back(Part::link, socket_of(from), socket_of(to));
+  return way;
+}
+
+double MachineModel::gpu_latency_seconds(int gpu, Place place) const {
+  double ns =
+      place.is_gpu ? given("/gpus/memory/latency_ns", 0) : memory_of(place.id).at("latency_ns").get<double>();
+  for (const auto& [part, id, direction] : gpu_way(gpu, place, true)) {
+    if (part == Part::host_link) ns += given("/gpus/host_link/latency_ns", 0);
+    if (part == Part::peer_link && id == gpu) ns += given("/gpus/peer_link/latency_ns", 0);
+    if (part == Part::link) ns += link_latency_seconds_ * 1e9;
+  }
+  return ns * 1e-9;
+}
+
 std::map<MachineModel::Resource, double> MachineModel::way_of(const Demand& demand) const {
-  const int socket = machine_.find_cpu(demand.cpu)->socket;
+  const Resource own = !demand.gpu ? Resource(Part::core, demand.unit, 0)
+                                   : Resource(demand.is_stream ? Part::stream : Part::multiprocessor,
+                                              *demand.gpu, demand.unit);
+  const double own_rate = !demand.gpu        ? core_rate_
+                          : demand.is_stream ? 1
+                                             : given("/gpus/multiprocessor_gb_per_s", 0) * gb;
   std::map<Resource, double> way{
-      {{Part::core, demand.cpu, 0}, demand.memory_bytes + demand.core_seconds * core_rate_}};
-  const auto pass = [&](std::optional<int> node, bool reads) {
-    if (!node) return;
-    const int far = machine_.socket_of(*node).value_or(socket);
+      {own, (demand.is_stream ? 0 : demand.memory_bytes) + demand.core_seconds * own_rate}};
+  const auto pass = [&](std::optional<Place> place, bool reads) {
+    if (!place) return;
     const double bytes = demand.memory_bytes * (reads ? 1 : demand.written_share);
-    way[{Part::node, *node, 0}] += bytes;
-    way[{reads ? Part::cache_reads : Part::cache_writes, last_cache_of(demand.cpu), 0}] += bytes;
+    if (demand.gpu) {
+      for (const Resource& resource : gpu_way(*demand.gpu, *place, reads)) way[resource] += bytes;
+      return;
+    }
+    const int socket = machine_.find_cpu(demand.unit)->socket;
+    const int far = machine_.socket_of(place->id).value_or(socket);
+    way[{Part::node, place->id, 0}] += bytes;
+    way[{reads ? Part::cache_reads : Part::cache_writes, last_cache_of(demand.unit), 0}] += bytes;
     if (far != socket) way[{Part::link, reads ? far : socket, reads ? socket : far}] += bytes;
   };
   pass(demand.source, true);
@@ -126,7 +215,7 @@ double MachineModel::latency_seconds(int cpu, int node, const std::vector<Demand
   }
   double seconds = memory_of(node).at("latency_ns").get<double>() * 1e-9;
   double highest = 0;
-  for (const auto& step : way_of({cpu, node})) {
+  for (const auto& step : way_of({cpu, Place::node(node)})) {
     if (std::get<Part>(step.first) == Part::link) seconds += link_latency_seconds_;
     highest = std::max(highest, used[step.first] / capacity_of(step.first));
   }

@@ -15,9 +15,10 @@ int main(int argc, char** argv) try {
   if (file == nullptr) refuse("XFERBENCH_MODEL is not set.\nName a file of tests/model/machines in it.");
   const nlohmann::json description = MachineModel::read(file);
   unsigned launches = 0;
-  const ModelledMachine model{
-      fs::path(file).parent_path() / description.at("topology").get<std::string>(),
-      [&](const Plan& plan) { return std::make_unique<ModelExecutor>(description, plan, launches++); }};
+  const ModelledMachine model{fs::path(file).parent_path() / description.at("topology").get<std::string>(),
+                              MachineModel::gpus_of(description), [&](const Plan& plan) {
+                                return std::make_unique<ModelExecutor>(description, plan, launches++);
+                              }};
   return run_program(argc, argv, builtin_kernels(), &model);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());

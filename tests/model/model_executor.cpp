@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "utils/error.hpp"
+#include "utils/lists.hpp"
 #include "utils/units.hpp"
 
 namespace xferbench {
@@ -17,7 +18,10 @@ constexpr double fault_rate = 2 * gb;    // of one core
 constexpr double mapping_rate = 8 * gb;  // of pages that exist
 constexpr double linking_rate = 3 * gb;  // of a chase's lines
 constexpr double meeting_seconds = 150e-6;
-constexpr double start_seconds = 0.5;  // of MPI
+constexpr double start_seconds = 0.5;      // of MPI
+constexpr double opening_seconds = 0.5;    // of a GPU's context
+constexpr double gpu_copy_seconds = 3e-6;  // of the driver's, at the least
+constexpr double gpu_checking_rate = 1000 * gb;
 // Of one read, and of a core's rate, by the level of cache that serves it.
 constexpr std::array cache_seconds{0.0, 1.2e-9, 4e-9, 15e-9};
 constexpr std::array cache_speedups{1.0, 8.0, 4.0, 1.5};
@@ -34,6 +38,7 @@ ModelExecutor::ModelExecutor(const nlohmann::json& description, const Plan& plan
 double ModelExecutor::work_seconds(const Placement& placement, int pe, Arena arena, double bytes,
                                    double core_rate) const {
   const PeLocation& location = placement.locations[pe];
+  if (location.gpu_of(arena)) return bytes / gpu_checking_rate;
   const auto cores = static_cast<double>(machine_.cores_of(location.cpus).size());
   return bytes /
          std::min(cores * core_rate, model_.node_rate(location.node_of(arena).value_or(location.cpu_node)));
@@ -43,7 +48,7 @@ void ModelExecutor::work_on_ranges(const Point& point, Arena arena, double share
   std::map<int, double> bytes_by_pe;
   for (const Stream& stream : streams_of(point)) {
     const Flow& flow = point.placement->flows[stream.flow];
-    const std::optional<End> end = arena == Arena::source ? flow.source : flow.destination;
+    const std::optional<End>& end = flow.end(arena);
     if (end && point.placement->arena_bytes(end->pe, arena) > 0)
       bytes_by_pe[end->pe] += std::min(share, 1.0) * static_cast<double>(stream.layout.arena_bytes);
   }
@@ -55,10 +60,14 @@ void ModelExecutor::work_on_ranges(const Point& point, Arena arena, double share
 
 std::string ModelExecutor::set_up(const std::shared_ptr<const Placement>& heap, const Point& point) {
   const EngineKind& engine = point.engine();
-  if (engine.name != "direct" && point.placement->is_optional) return "the model has only the direct engine";
-  if (point.kind == PointKind::distribution || point.kind == PointKind::atomic || engine.name != "direct")
+  const bool has_engine = engine.id == EngineId::direct || engine.uses_gpu();
+  if (!has_engine && point.placement->is_optional) return "the model has only the direct engine";
+  if (point.kind == PointKind::distribution || point.kind == PointKind::atomic || !has_engine)
     refuse("the model has no {}.\nMeasure that with xferbench itself.",
-           engine.name == "direct" ? name_of(point.kind) : engine.name);
+           has_engine ? name_of(point.kind) : engine.name);
+  for (const Flow& flow : point.placement->flows) {
+    if (flow.gpu && opened_gpus_.insert(flow.gpu->index).second) seconds_ += opening_seconds;
+  }
   if (std::exchange(placement_, point.placement.get()) != placement_)
     seconds_ += 4 * meeting_seconds;  // threads move
   if (std::exchange(heap_, heap.get()) == heap.get()) return "";
@@ -95,24 +104,57 @@ int ModelExecutor::level_serving(int cpu, std::uint64_t bytes) const {
   return machine_.caches.empty() && bytes <= 32 * kib ? 1 : 0;  // a core has one, though firmware lists none
 }
 
+std::vector<MachineModel::Demand> ModelExecutor::gpu_demands(const Point& point, const Stream& stream,
+                                                             int first_unit) const {
+  const Placement& placement = *point.placement;
+  const Flow& flow = placement.flows[stream.flow];
+  const GpuShare& gpu = flow.gpu.value();
+  const OperationTraits traits = traits_of(flow.operation);
+  const auto size = static_cast<double>(point.transfer_bytes());
+  MachineModel::Demand demand{.memory_bytes = static_cast<double>(stream.layout.stride_bytes) / size,
+                              .gpu = gpu.index,
+                              .is_stream = !flow.engine->runs_kernels};
+  double trip_seconds = 0;
+  for (const auto& [arena, end] :
+       {std::pair(Arena::source, &demand.source), std::pair(Arena::destination, &demand.destination)}) {
+    if (!traits.copies && traits.pulls != (arena == Arena::source)) continue;
+    const Place place = placement.place_of(flow, arena);
+    trip_seconds += model_.gpu_latency_seconds(gpu.index, place);
+    if (place != Place::gpu(gpu.index) || 2 * stream.layout.walked_bytes() > gpu.l2_bytes) *end = place;
+  }
+  demand.core_seconds = demand.is_stream  ? gpu_copy_seconds / size
+                        : point.batch > 0 ? trip_seconds / static_cast<double>(point.batch) / size
+                                          : 0;
+  std::vector<MachineModel::Demand> demands(gpu.lanes(point.blocks_of(flow)), demand);
+  for (MachineModel::Demand& one : demands) one.unit = first_unit++;
+  return demands;
+}
+
 std::vector<MachineModel::Demand> ModelExecutor::demands_of(const Point& point,
                                                             const std::vector<Stream>& streams) const {
   const Placement& placement = *point.placement;
   const auto size = static_cast<double>(point.transfer_bytes());
   std::vector<MachineModel::Demand> demands;
+  std::map<std::pair<int, const EngineKind*>, int> taken_units;  // by GPU
   for (const Stream& stream : streams) {
     const Flow& flow = placement.flows[stream.flow];
+    if (flow.gpu) {
+      int& taken = taken_units[{flow.gpu->index, flow.engine}];
+      append_all(demands, gpu_demands(point, stream, taken));
+      taken = demands.back().unit + 1;
+      continue;
+    }
     const OperationTraits traits = traits_of(flow.operation);
     for (const int cpu : flow.role == Role::answer ? std::vector<int>() : stream.cpus) {
       MachineModel::Demand demand{
-          .cpu = cpu,
+          .unit = cpu,
           .weight = static_cast<double>(stream.weight),
           .memory_bytes =
               static_cast<double>(stream.layout.stride_bytes - stream.layout.untouched_bytes) / size};
-      if (traits.copies || traits.pulls) demand.source = placement.source_node(flow);
-      if (traits.copies || !traits.pulls) demand.destination = placement.destination_node(flow);
+      if (traits.copies || traits.pulls) demand.source = placement.place_of(flow, Arena::source);
+      if (traits.copies || !traits.pulls) demand.destination = placement.place_of(flow, Arena::destination);
       if (flow.operation == Operation::triad) demand.written_share = 0.5;
-      const int far = (traits.pulls ? demand.source : demand.destination).value_or(0);
+      const int far = (traits.pulls ? demand.source : demand.destination).value_or(Place()).id;
       const int level = point.cache == CacheMode::hot ? level_serving(cpu, 2 * point.size_bytes) : 0;
       if (level > 0) demand = {cpu, {}, {}, demand.weight, demand.memory_bytes / cache_speedups.at(level)};
       // A transfer that is waited for takes a trip more.
@@ -133,17 +175,23 @@ ModelExecutor::Flows ModelExecutor::transfer_flows(const Point& point) const {
   Flows flows;
   auto rate = rates.begin();
   for (const Stream& stream : streams) {
-    if (point.placement->flows[stream.flow].role == Role::answer) continue;
+    const Flow& flow = point.placement->flows[stream.flow];
+    if (flow.role == Role::answer) continue;
     FlowTiming& timing = flows.emplace_back(FlowTiming{.hz = hz, .flow = stream.flow});
+    const std::uint64_t blocks = stream.layout.blocks * stream.layout.width;
+    const std::size_t units = flow.gpu ? flow.gpu->lanes(blocks) : stream.cpus.size();
     double total = 0;
-    for (std::size_t core = 0; core < stream.cpus.size(); ++core, ++rate) {
-      const double seconds =
-          size * static_cast<double>(divide_up(stream.layout.blocks - core, stream.cpus.size())) / *rate;
+    for (std::size_t unit = 0; unit < units; ++unit, ++rate) {
+      const double share = flow.gpu ? static_cast<double>(blocks) / static_cast<double>(units)
+                                    : static_cast<double>(divide_up(blocks - unit, units));
+      const double seconds = size * share / *rate;
       timing.core_ticks.push_back(
           static_cast<std::uint64_t>(seconds * 1e12));  // in picoseconds, until a count scales them
       timing.figure_seconds = std::max(timing.figure_seconds, seconds);
       total += *rate;
     }
+    // On a GPU, the faster take more.
+    if (flow.gpu) timing.figure_seconds = size * static_cast<double>(blocks) / total;
     if (point.has_span()) timing.figure_seconds = size / total;
   }
   return flows;
@@ -168,9 +216,9 @@ ModelExecutor::Flows ModelExecutor::chase_flows(const Point& point) const {
   const int node = placement.source_node(placement.flows.front());
   const int level = point.chase.is_cold ? 0 : level_serving(cpu, point.size_bytes);
   if (point.secondary == Secondary::read) {
-    seconds =
-        static_cast<double>(point.iteration_bytes()) /
-        (level > 0 ? model_.core_rate() * cache_speedups.at(level) : model_.rates_of({{cpu, node}}).front());
+    seconds = static_cast<double>(point.iteration_bytes()) /
+              (level > 0 ? model_.core_rate() * cache_speedups.at(level)
+                         : model_.rates_of({{cpu, Place::node(node)}}).front());
     return flows;
   }
   const std::vector<MachineModel::Demand> traffic = demands_of(point, streams_of(point));
@@ -201,15 +249,16 @@ Sample ModelExecutor::sample(const SampleRequest& request) {
                     static_cast<double>(least_transfers(point, flow) * flow.blocks) * timing.figure_seconds);
   }
   for (FlowTiming& timing : found.flows) {
+    const bool is_on_gpu = point.placement->flows[timing.flow].gpu.has_value();
+    const double ticks_of_figure =
+        is_on_gpu ? timing.figure_seconds * 1e12 : static_cast<double>(std::ranges::max(timing.core_ticks));
     const double factor = std::max(1 + noise_ * std::normal_distribution<double>()(random_), 0.1);
     timing.figure_seconds *= factor;
     const double seconds =
         point.has_span() ? span : timing.figure_seconds * static_cast<double>(request.count) * trips;
-    const auto slowest =
-        static_cast<double>(*std::max_element(timing.core_ticks.begin(), timing.core_ticks.end()));
     for (std::uint64_t& ticks : timing.core_ticks)
-      ticks = 1 + static_cast<std::uint64_t>(seconds * hz *
-                                             (point.has_span() ? 1 : static_cast<double>(ticks) / slowest));
+      ticks = 1 + static_cast<std::uint64_t>(
+                      seconds * hz * (point.has_span() ? 1 : static_cast<double>(ticks) / ticks_of_figure));
     if (point.has_span() && (point.kind == PointKind::flows || timing.flow > 0))
       timing.moved_bytes = std::floor(span / timing.figure_seconds) * size;
     found.seconds = std::max(found.seconds, seconds);
@@ -232,7 +281,7 @@ Sample ModelExecutor::sample(const SampleRequest& request) {
   if (point.is_of_transfers() || (point.kind == PointKind::load && point.has_span())) {
     const FlowTiming& last = found.flows.back();
     const Operation operation = point.placement->flows[last.flow].operation;
-    const auto slots = static_cast<double>(point.layout().slots);
+    const auto slots = static_cast<double>(point.layout().iterations());
     // To go once round its ranges.
     const double round_seconds =
         last.figure_seconds * slots *

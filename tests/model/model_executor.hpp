@@ -13,7 +13,7 @@
 namespace xferbench {
 
 // Gives each sample the time that a modelled machine would take, and keeps the time of all else that the
-// CPU's executor would do: faulting, filling, warming up and checking. It moves no byte, and never waits.
+// job's executor would do: faulting, filling, warming up and checking. It moves no byte, and never waits.
 class ModelExecutor final : public Executor {
  public:
   // Launches with other numbers have other noise.
@@ -34,6 +34,9 @@ class ModelExecutor final : public Executor {
   const Flows& flows_of(const Point& point);
   [[nodiscard]] std::vector<MachineModel::Demand> demands_of(const Point& point,
                                                              const std::vector<Stream>& streams) const;
+  // `first_unit` is its first multiprocessor or stream.
+  [[nodiscard]] std::vector<MachineModel::Demand> gpu_demands(const Point& point, const Stream& stream,
+                                                              int first_unit) const;
   [[nodiscard]] Flows transfer_flows(const Point& point) const;
   [[nodiscard]] Flows chase_flows(const Point& point) const;
   [[nodiscard]] int level_serving(int cpu, std::uint64_t bytes) const;
@@ -55,6 +58,7 @@ class ModelExecutor final : public Executor {
       known_;
   const Placement* heap_ = nullptr;
   const Placement* placement_ = nullptr;
+  std::set<int> opened_gpus_;
   std::set<std::uint64_t> linked_;  // the working sets in this heap
   bool caches_are_dirty_ = false;
   double seconds_ = 0;

@@ -6,7 +6,8 @@ from pathlib import Path
 from harness import MODELLED, ROOT, read_json, run
 
 MACHINES = ROOT / "tests" / "model" / "machines"
-NAMES = sorted(path.stem for path in MACHINES.glob("*.json"))
+GPU_NAMES = sorted(path.stem for path in MACHINES.glob("*.json") if "gpus" in read_json(path))
+NAMES = sorted(path.stem for path in MACHINES.glob("*.json") if path.stem not in GPU_NAMES)
 
 
 def description(name):
@@ -15,7 +16,7 @@ def description(name):
 
 def modelled(name, *words, status=0, **changes):
     """Runs a command on a model, with `changes` to its keys."""
-    model = {**description(name), "topology": str(MACHINES / f"{name}.xml"), **changes}
+    model = {**description(name), "topology": str(MACHINES / description(name)["topology"]), **changes}
     Path("model.json").write_text(json.dumps(model))
     return run(MODELLED, *words, status=status, env={"XFERBENCH_MODEL": "model.json"})
 
