@@ -4,6 +4,7 @@ To record another release:
 PYTHONPATH=tests/support XFERBENCH_BUILD=ITS_BUILD python3 tests/system/test_released.py printed-COMMIT.json.xz
 """
 
+import csv
 import json
 import lzma
 import os
@@ -20,6 +21,7 @@ from archives import write
 from harness import ROOT, document, read_json, run, xferbench
 
 FIXTURES = ROOT / "tests/fixtures"
+H100 = FIXTURES / "4585b33/h100"
 MACHINES = {
     "small.xml": "numa:1(memory=16GiB) l3:1(size=32MiB) l2:2(size=1MiB) core:1 pu:1",
     "hbm.xml": "pack:2 [numa(memory=64GiB indexes=0,2,1,3)] [numa(memory=4GiB)] "
@@ -116,7 +118,7 @@ def shape_of(machine):
 
 @pytest.mark.parametrize(
     "released",
-    sorted(path for path in FIXTURES.rglob("*.json") if "command" in read_json(path)),
+    sorted(path for path in FIXTURES.rglob("*.json") if "command" in read_json(path) and path.parent != H100),
     ids=lambda path: str(path.relative_to(FIXTURES)),
 )
 def test_every_released_point_compares_with_a_fresh_run_of_its_command(released):
@@ -131,8 +133,18 @@ def test_every_released_point_compares_with_a_fresh_run_of_its_command(released)
         assert len(found["points"]) == sum(point["status"] == "ok" for point in record["points"])
 
 
-def test_a_released_survey_serves_beside_new_ones_on_the_points_that_both_have():
-    released = read_json(FIXTURES / "35fc1ce/survey.json")
+@pytest.mark.parametrize("name", ["matrix", "write_float_0"])
+def test_what_a_release_measured_on_a_gpu_opens_whole(name):
+    file = H100 / f"{name}.json"
+    figures = [point["gb_per_s"] for point in read_json(file)["points"]]
+    assert len(document("compare", file, file)["points"]) == len(figures)
+    rows = csv.DictReader(xferbench("export", file).stdout.splitlines())
+    assert sorted(float(row["gb_per_s"]) for row in rows) == pytest.approx(sorted(figures))
+
+
+@pytest.mark.parametrize("release", ["35fc1ce", "4585b33"])
+def test_a_released_survey_serves_beside_new_ones_on_the_points_that_both_have(release):
+    released = read_json(FIXTURES / release / "survey.json")
     fresh = document(*released["command"], "-o", "nights/new")
     shutil.copytree("nights", "hosts")
     # It stands in for older surveys of this very machine, and of others like it.
