@@ -170,7 +170,8 @@ class PartStudy {
 
 }  // namespace
 
-std::vector<Check> check_parts(SurveyFigures& figures, const Machine& machine) {
+std::vector<Check> check_parts(SurveyFigures& figures, const Background& /*background*/,
+                               const Machine& machine) {
   return PartStudy(figures, machine).checks();
 }
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "utils/finding.hpp"
+#include "utils/host/dimms.hpp"
+
+namespace xferbench {
+
+// What is known of the machine without measuring it.
+struct Background {
+  DimmPeak dimms;
+  Findings findings;
+  std::optional<double> given_peak;
+  bool is_guest = false;
+  bool is_confined = false;         // some of its cores or nodes are not allowed
+  std::optional<double> tolerance;  // the share by which any part may lie below its like
+};
+
+}  // namespace xferbench
