@@ -67,16 +67,6 @@ Option ignored_option(const std::string& name, const std::string& value, Request
           }};
 }
 
-double parse_threshold(std::string_view text) {
-  text = trim(text);
-  const bool has_sign = text.ends_with('%');
-  const double percent = parse_decimal(text.substr(0, text.size() - (has_sign ? 1 : 0)), 0, 99);
-  if (!has_sign && percent > 0 && percent < 1) {
-    refuse("{0:g} could be a share or a percentage.\nWrite {1:g}% or {0:g}%.", percent, percent * 100);
-  }
-  return percent / 100;
-}
-
 void add_label(const std::string& text, std::map<std::string, std::string>& labels) {
   constexpr std::size_t most_labels = 64;
   const std::size_t sign = text.find('=');
@@ -93,6 +83,16 @@ Option file_option(const char* name, const char* help, std::optional<fs::path>& 
 }
 
 }  // namespace
+
+double parse_threshold(std::string_view text) {
+  text = trim(text);
+  const bool has_sign = text.ends_with('%');
+  const double percent = parse_decimal(text.substr(0, text.size() - (has_sign ? 1 : 0)), 0, 99);
+  if (!has_sign && percent > 0 && percent < 1) {
+    refuse("{0:g} could be a share or a percentage.\nWrite {1:g}% or {0:g}%.", percent, percent * 100);
+  }
+  return percent / 100;
+}
 
 OptionGroup transfer_options(Request& request, std::string_view exponents) {
   Options& options = request.options;

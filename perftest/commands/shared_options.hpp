@@ -5,6 +5,9 @@
 
 namespace xferbench {
 
+// "5%" or "5", as a share.
+double parse_threshold(std::string_view text);
+
 // Each group writes into `request`, which must outlive it. `exponents` is the default that --help shows.
 OptionGroup transfer_options(Request& request, std::string_view exponents);
 OptionGroup method_options(Request& request, std::span<const Kernel> kernels);

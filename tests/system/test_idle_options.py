@@ -26,7 +26,7 @@ AFTER_THE_PLAN = """
     --pages --loop-count --samples --point-time --precision --max-time --hosts --mpi-args --timeout
     --output-dir --label --analyse --json --resume --dry-run --topology --baseline --expect --strict
     --relative --junit --markdown --benchmark-json --mess-json --dmidecode --peak --at-least --at-most
-    --preset --each-alone
+    --preset --each-alone --tolerance --soak
 """
 RUNS = [
     "sweep -e 10",

@@ -88,6 +88,13 @@ OptionGroup survey_options(SurveyRequest& request) {
         [&](const Values& values) { asked.limits.push_back(parse_limit(values[0], true)); }},
        {"--at-most", "KEY=VALUE", "The same from above, as idle_latency_ns=130.",
         [&](const Values& values) { asked.limits.push_back(parse_limit(values[0], false)); }},
+       {"--tolerance", "PERCENT",
+        "How far any part may lie below its like. Default: 10% for nodes, and 20% for the rest.",
+        [&](const Values& values) { asked.tolerance = parse_threshold(values[0]); }},
+       {"--soak", "SECONDS",
+        "After the checks, keep all cores and GPUs moving data for so long, and fail where that fades by a "
+        "tenth.",
+        [&](const Values& values) { asked.soak_seconds = parse_decimal(values[0], 1, 1e7); }},
        hbm_nodes_option(request.options.placement.hbm_nodes)}};
 }
 

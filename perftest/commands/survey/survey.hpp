@@ -12,6 +12,8 @@ struct SurveyOptions {
   std::optional<fs::path> dmidecode;
   std::optional<double> peak_gb_per_s;
   std::vector<Json> limits;
+  std::optional<double> tolerance;
+  std::optional<double> soak_seconds;
 };
 
 // One series of the other commands' points, as many as fit the time. What is left out is in the plan's

@@ -31,16 +31,23 @@ Json background_json(const Plan& plan, const SurveyOptions& asked) {
           {key::doctor, findings_json(examination.findings)},
           {key::given_peak_gb_per_s, value_or_null(asked.peak_gb_per_s)},
           {key::limits, asked.limits},
+          {key::tolerance, value_or_null(asked.tolerance)},
           {key::guest, examination.is_guest},
           {key::confined, is_confined},
           {key::left_out, plan.omissions}};
 }
 
 Background background_of(const Record& record) {
-  const Json& given = member(record.head, key::given_peak_gb_per_s);
-  return {peak_from(member(record.head, key::memory)), findings_from(member(record.head, key::doctor)),
-          given.is_number() ? std::optional(given.get<double>()) : std::nullopt,
-          member(record.head, key::guest) == true, member(record.head, key::confined) == true};
+  const auto given = [&](Key key) {
+    const Json& value = member(record.head, key);
+    return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+  };
+  return {.dimms = peak_from(member(record.head, key::memory)),
+          .findings = findings_from(member(record.head, key::doctor)),
+          .given_peak = given(key::given_peak_gb_per_s),
+          .is_guest = member(record.head, key::guest) == true,
+          .is_confined = member(record.head, key::confined) == true,
+          .tolerance = given(key::tolerance)};
 }
 
 Header survey_header(const Plan& /*plan*/, bool /*verbose*/) {
