@@ -64,7 +64,11 @@ def side_by_side(what: str, context: str, members: Sequence[tuple[str, Series]])
         title, axis = f"Atomics by {what}", "Millions of operations a second, of one PE"
         drawn = [as_operations(point) for point in drawn]
     elif len(sizes) > 1:
-        lines = [size_line(label, points) for label, points in labelled]
+        kinds = [series.axes.get("memory_type") for _, series in members]
+        lines = [
+            replace(size_line(label, points), is_hbm=kind == "hbm" and len(set(kinds)) > 1)
+            for (label, points), kind in zip(labelled, kinds)
+        ]
         return LineChart(
             name,
             title,

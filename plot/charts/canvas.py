@@ -10,9 +10,12 @@ from matplotlib.figure import Figure
 from plot.charts.shapes import Chart
 from plot.wording import printable
 
-# Okabe and Ito's colours, which stay apart under colour-blindness. Markers and dashes differ as well.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-MARKERS = "os^Dv"
+# These two have one meaning in all pictures. What is slow also gets a hatch or a ▼, for a print in grey.
+SLOW, HBM = "#D55E00", "#AA4499"
+SLOW_MARKER = "v"
+# These mean only what a legend says, and none is like those two. Markers and dashes differ as well.
+COLOURS = ("#0072B2", "#009E73", "#000000", "#56B4E9", "#999933", "#332288", "#999999")
+MARKERS = "os^DX"
 GREY = "#555555"
 CHARACTER_INCHES = 0.078
 
@@ -34,7 +37,7 @@ def frame(
     axes = figure.add_axes((left / width, bottom / height, size[0] / width, size[1] / height))
     title = shortened(chart.title, int(width / 0.105))
     if chart.banner:
-        figure.text(0.2 / width, 1 - 0.12 / height, chart.banner, va="top", weight="bold", color=COLOURS[1])
+        figure.text(0.2 / width, 1 - 0.12 / height, chart.banner, va="top", weight="bold", style="italic")
     figure.text(0.2 / width, 1 - (top + 0.12) / height, title, va="top", size=11.5, weight="bold")
     figure.text(0.2 / width, 1 - (top + 0.36) / height, "\n".join(subtitle), va="top", size=9, color=GREY)
     if chart.origin:

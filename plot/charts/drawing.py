@@ -4,17 +4,29 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import matplotlib
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.colors import ListedColormap, Normalize, to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from plot.charts.canvas import CHARACTER_INCHES, COLOURS, GREY, MARKERS, annotate, frame, shortened
+from plot.charts.canvas import (
+    CHARACTER_INCHES,
+    COLOURS,
+    GREY,
+    HBM,
+    MARKERS,
+    SLOW,
+    SLOW_MARKER,
+    annotate,
+    frame,
+    shortened,
+)
 from plot.charts.many_drawing import draw_fleet, draw_history
 from plot.charts.node_map import draw_node_map, size_of
 from plot.charts.shapes import BarChart, Chart, FleetChart, HeatMap, HistoryChart, Line, LineChart, NodeMap
@@ -31,6 +43,8 @@ STYLE = {
     "legend.frameon": False,
     "figure.dpi": 110,
 }
+DASHES = ("-", "--", "-.", ":")
+MOST_MARKERS = 48
 
 
 def add_scale(axes: Any, scale: Any, label: str) -> Any:
@@ -52,7 +66,9 @@ def set_line_axes(axes: Any, chart: LineChart) -> None:
         axes.set_xticks(ticks, [size_text(tick) for tick in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 4, 8, 10]))
+        axes.xaxis.set_major_locator(
+            MaxNLocator(8 if chart.is_small else 10, integer=True, steps=[1, 2, 4, 8, 10])
+        )
     if chart.y_is_log and all(y > 0 for line in chart.lines for y in line.y):
         axes.set_yscale("log")
         bottom, top = axes.get_ylim()
@@ -85,6 +101,22 @@ def draw_line(axes: Any, line: Line, shade: float, hollow: Sequence[int] = (), *
     return drawn
 
 
+def line_styles(lines: Sequence[Line]) -> Iterator[dict[str, Any]]:
+    """Lines that share a colour differ in their dashes."""
+    colours, uses = itertools.cycle(COLOURS), Counter[str]()
+    for line, marker in zip(lines, itertools.cycle(MARKERS)):
+        colour = SLOW if line.is_slow else HBM if line.is_hbm else next(colours)
+        yield {
+            "color": colour,
+            "linestyle": DASHES[uses[colour] % len(DASHES)],
+            "linewidth": 1.6,
+            "marker": SLOW_MARKER if line.is_slow else marker,
+            "markersize": 4.5,
+            "markevery": 1 + len(line.x) // MOST_MARKERS,
+        }
+        uses[colour] += 1
+
+
 def draw_lines(chart: LineChart) -> Any:
     many = len(chart.lines) > len(COLOURS) and bool(chart.scale_label)
     labels = [shortened(line.label) for line in chart.lines]
@@ -99,24 +131,22 @@ def draw_lines(chart: LineChart) -> Any:
         right=0.3 if chart.is_small else 1.1 if many else 0.8 + CHARACTER_INCHES * max(map(len, labels)),
     )
     ranks = [line.rank for line in chart.lines]
-    # Viridis without its palest end, which would vanish on white.
+    # Viridis without its pale end, which would vanish on white, and its purple end, which would pass for HBM.
     scale = ScalarMappable(
         Normalize(min(ranks), max(ranks)),
-        ListedColormap([matplotlib.colormaps["viridis"](step) for step in range(235)]) if many else None,
+        ListedColormap([matplotlib.colormaps["viridis"](step) for step in range(60, 235)]) if many else None,
     )
     drawn, hollow = [], chart.hollow_points()
-    for index, (line, marker) in enumerate(zip(chart.lines, itertools.cycle(MARKERS))):
-        colour = scale.to_rgba(line.rank) if many else COLOURS[index % len(COLOURS)]
-        dashes = "--" if index >= len(COLOURS) and not many else "-"
+    for line, style, noisy in zip(chart.lines, line_styles(chart.lines), hollow):
         shade = 0.18 if len(chart.lines) < 3 else 0.1
-        style = (
-            {"marker": "o", "markersize": 2.5, "linewidth": 1}
+        own = (
+            {"color": scale.to_rgba(line.rank), "marker": "o", "markersize": 2.5, "linewidth": 1}
             if many
-            else {"marker": marker, "markersize": 4.5, "linewidth": 1.6}
+            else style
         )
-        drawn.append(draw_line(axes, line, shade, hollow[index], color=colour, linestyle=dashes, **style))
+        drawn.append(draw_line(axes, line, shade, noisy, **own))
         if line.secondary:
-            draw_line(axes, line.secondary, shade, color=colour, linestyle="--", linewidth=1.6)
+            draw_line(axes, line.secondary, shade, color=own["color"], linestyle="--", linewidth=1.6)
     if has_secondaries:
         drawn += [Line2D([], [], color=GREY, linestyle=dashes) for dashes in ("none", "-", "--")]
     if chart.level:
@@ -167,8 +197,10 @@ def draw_bars(chart: BarChart) -> Any:
         step = math.ceil(len(labels) / 20)
         axes.set_xticks(places[::step], labels[::step])
     axes.grid(axis="x" if chart.horizontal else "y")
-    for index in chart.highlighted:
-        bars[index].set(facecolor=COLOURS[4], edgecolor=COLOURS[1], hatch="///", zorder=2)
+    for index in chart.controls:
+        bars[index].set(facecolor="#c8c8c8")
+    for index in chart.slow:
+        bars[index].set(facecolor=(*to_rgb(SLOW), 0.5), edgecolor=SLOW, hatch="///", zorder=2)
     if chart.reference:
         value, label = chart.reference
         axes.axhline(value, color=GREY, linestyle="--", linewidth=1)
@@ -207,10 +239,10 @@ def draw_heat_map(chart: HeatMap) -> Any:
             size=8 if columns > 9 else 10,
             color="white" if is_dark else "black",
         )
-    for _, pairs in itertools.groupby(enumerate(chart.outlined_columns), lambda pair: pair[1] - pair[0]):
+    for _, pairs in itertools.groupby(enumerate(chart.hbm_columns), lambda pair: pair[1] - pair[0]):
         run = [column for _, column in pairs]
         outline = axes.add_patch(Rectangle((run[0] - 0.5, -0.5), len(run), rows))
-        outline.set(fill=False, edgecolor=COLOURS[1], linewidth=2.5, clip_on=False, zorder=3)
+        outline.set(fill=False, edgecolor=HBM, linewidth=2.5, clip_on=False, zorder=3)
     return axes
 
 

@@ -90,7 +90,7 @@ def flow_bars(name: str, title: str, setting: str, point: Point) -> Chart:
         "",
         [label for label, _, _ in bars],
         [value for _, value, _ in bars],
-        highlighted=[index for index, bar in enumerate(bars) if bar[0] == "alone"],
+        controls=[index for index, bar in enumerate(bars) if bar[0] == "alone"],
         intervals=[interval for _, _, interval in bars],
         captions=[f"{figure_text(value)}  {margin_text(value, interval)}" for _, value, interval in bars],
         horizontal=True,

@@ -90,6 +90,8 @@ def load_chart(series: Series, title: str) -> Chart:
         )
         for (_, mix), steps in curves.items()
     ]
+    for line, ((_, memory_node), _) in zip(lines, curves):
+        line.is_hbm = several_routes and series.node_kinds.get(memory_node) == "hbm"
     route = "" if several_routes else route_text(series, probed(series)[0][1])
     subtitle = joined(
         route, f"loaded by {count_of(series.points[-1].blocks, 'core')}", line_notes(series.points)

@@ -6,14 +6,24 @@ from typing import Any
 
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from plot.charts.canvas import CHARACTER_INCHES, COLOURS, GREY, MARKERS, annotate, frame, shortened
+from plot.charts.canvas import (
+    CHARACTER_INCHES,
+    COLOURS,
+    GREY,
+    MARKERS,
+    SLOW,
+    SLOW_MARKER,
+    annotate,
+    frame,
+    shortened,
+)
 from plot.charts.shapes import FleetChart, HistoryChart
 
 MOST_NAMED_HOSTS = 12
 MOST_TICKED_HOSTS = 24
 MOST_DATED_STEPS = 6
 MOST_TICKED_LABELS = 6
-HOST_STYLES = {"ok": (COLOURS[0], "o"), "slow": (COLOURS[1], "v"), "fast": (COLOURS[2], "^")}
+HOST_STYLES = {"ok": (COLOURS[0], "o"), "slow": (SLOW, SLOW_MARKER), "fast": (COLOURS[1], "^")}
 
 
 def name_outliers(axes: Any, chart: FleetChart) -> None:

@@ -7,13 +7,14 @@ from typing import Any
 
 from matplotlib.patches import Rectangle
 
+from plot.charts.canvas import HBM, SLOW
 from plot.charts.shapes import NodeMap
 from plot.model import grouped
 from plot.wording import count_of, figure_text, printable
 
 MOST_ACROSS = 8
-SHADES = {"cores": "#e6e6e6", "dram": "#cfe3f2", "hbm": "#fbe3b8"}
-WEAK = "#D55E00"
+SHADES = {"cores": "#d9d9d9", "hbm": f"{HBM}38"}
+PLAIN = "#f1f1f1"
 
 
 def layout(chart: NodeMap) -> tuple[list[tuple[int, list[int]]], list[str]]:
@@ -41,16 +42,15 @@ def draw_node_map(axes: Any, chart: NodeMap) -> Any:
     width = min(MOST_ACROSS / max(len(ids) for _, ids in rows), 2)
 
     def box(x: float, y: float, text: str, shade: str, *, is_weak: bool = False) -> None:
-        edge = {"edgecolor": WEAK, "linewidth": 2, "zorder": 2} if is_weak else {"edgecolor": "white"}
+        edge = {"edgecolor": SLOW, "linewidth": 2, "zorder": 2} if is_weak else {"edgecolor": "white"}
         axes.add_patch(Rectangle((x * width, y), 0.95 * width, 1, facecolor=shade, clip_on=False, **edge))
         axes.text(
             (x + 0.475) * width,
             y + 0.55,
-            printable(text),
+            printable(f"▼{text}" if is_weak else text),
             ha="center",
             va="center",
             size=7.5,
-            weight="bold" if is_weak else None,
         )
 
     for row, (socket, ids) in enumerate(rows):
@@ -69,7 +69,7 @@ def draw_node_map(axes: Any, chart: NodeMap) -> Any:
                     x,
                     row * height + 1 + kinds.index(node.kind),
                     text,
-                    SHADES.get(node.kind, "white"),
+                    SHADES.get(node.kind, PLAIN),
                     is_weak=node.is_weak,
                 )
     axes.set(xlim=(0, MOST_ACROSS), ylim=(len(rows) * height, 0))

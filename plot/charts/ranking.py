@@ -47,7 +47,7 @@ def ranking_charts(series: Series) -> Iterator[Chart]:
         notes = [
             f"{size_text(first.size_bytes)} to every PE, {count_of(first.blocks, 'block')} each",
             label_of(series.axes, ["memory_type", *(axis for axis in series.axes if axis not in AXES)]),
-            "the control is hatched" if controls else "",
+            "the control is grey" if controls else "",
             f"the first {MOST_BARS} of {len(entries)}" if len(entries) > MOST_BARS else "",
             intervals_text(points, "lines"),
             "where they overlap, the order may be luck" if any(point.interval for point in points) else "",
@@ -61,7 +61,7 @@ def ranking_charts(series: Series) -> Iterator[Chart]:
             "",
             [entry.label for entry in shown],
             [point.value for point in points],
-            highlighted=controls,
+            controls=controls,
             intervals=[point.interval for point in points],
             captions=[caption(point) for point in points],
             horizontal=True,

@@ -30,6 +30,8 @@ class Line:
     rank: float = 0  # its place on the colour scale, where there are too many lines for a legend
     noisy: Sequence[int] = ()
     secondary: Line | None = None  # dashed, in the same colour
+    is_hbm: bool = False
+    is_slow: bool = False
 
 
 @dataclass
@@ -59,11 +61,12 @@ class LineChart(Chart):
 class BarChart(Chart):
     labels: Sequence[str]
     values: Sequence[float]
-    highlighted: Sequence[int] = ()
+    slow: Sequence[int] = ()
     intervals: Sequence[Interval | None] = ()
     reference: tuple[float, str] | None = None
     horizontal: bool = False
     captions: Sequence[str] = ()  # beside horizontal bars
+    controls: Sequence[int] = ()  # what the others are held against
 
 
 @dataclass
@@ -72,7 +75,7 @@ class HeatMap(Chart):
     rows: Sequence[str]
     values: Sequence[Sequence[float | None]]
     scale_label: str
-    outlined_columns: Sequence[int] = ()
+    hbm_columns: Sequence[int] = ()
     lower_is_better: bool = False
     starred: Collection[tuple[int, int]] = ()  # row and column
     daggered: Collection[tuple[int, int]] = ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from plot.charts.latency import ladder_charts, load_chart
 from plot.charts.matrix import heat_map
@@ -14,7 +15,7 @@ from plot.wording import joined
 
 def node_map(survey: Survey) -> NodeMap:
     when = "each alone" if all(node.is_alone for node in survey.nodes) else "all at once"
-    weak = "slow ones are outlined" if any(node.is_weak for node in survey.nodes) else ""
+    weak = "▼ marks a slow one" if any(node.is_weak for node in survey.nodes) else ""
     return NodeMap(
         "survey nodes",
         "The nodes",
@@ -30,8 +31,10 @@ def scaling_chart(steps: Sequence[Series]) -> Iterator[Chart]:
     for series in steps:
         by_node = grouped(series.points, lambda point: point.route.src_node if point.route else 0)
         for node, points in by_node.items():
-            label = f"{series.axes['test'].replace('put', 'copy')}, {series.node_kinds.get(node, '').upper()}"
-            lines += [line_of(label, points, [point.blocks for point in points])] if len(points) > 1 else []
+            kind = series.node_kinds.get(node, "")
+            label = f"{series.axes['test'].replace('put', 'copy')}, {kind.upper()}"
+            line = line_of(label, points, [point.blocks for point in points])
+            lines += [replace(line, is_hbm=kind == "hbm")] if len(points) > 1 else []
     if lines:
         notes = line_notes([point for series in steps for point in series.points])
         yield LineChart("survey scaling", "Cores on one node", notes, "Cores", "GB/s", lines, x_is_size=False)

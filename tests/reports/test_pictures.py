@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
 
+from plot.charts.canvas import HBM, SLOW
 from plot.charts.drawing import draw
 from plot.reading.folder import read_files, result_files
 from plot.report.blocks import pictures_in
@@ -161,17 +163,18 @@ def test_a_straggler_stands_out():
     bars = axes_of("a_cores").patches
     assert [bar.get_height() for bar in bars] == [1, 1.01, 1.7, 0.99]
     assert [bool(bar.get_hatch()) for bar in bars] == [False, False, True, False]
+    assert [to_hex(bar.get_facecolor()) == SLOW.lower() for bar in bars] == [False, False, True, False]
 
 
 def test_a_core_with_an_extra_block_is_no_straggler():
     uneven = point(64, 1, 4, core_ticks=[2000, 1000, 1000])
     save("a.json", [uneven])
-    assert not charts()["a_cores"].highlighted
+    assert not charts()["a_cores"].slow
     even = point(64, 1, 2, core_ticks=[1700, 1000])
     even["transfers"][0]["cpus"] = [8, 1]
     save("a.json", [uneven, even])
     chart = charts()["a_cores"]
-    assert (chart.labels, chart.values, chart.highlighted) == (["1", "8"], (1, 1.7), [1])
+    assert (chart.labels, chart.values, chart.slow) == (["1", "8"], (1, 1.7), [1])
 
 
 def test_heat_maps_hold_the_peak_and_the_mean():
@@ -200,6 +203,14 @@ def test_an_axis_that_varies_is_compared(axis, values):
     axes = axes_of("by " + axis.replace("_", " "))
     assert texts(axes.get_legend().get_texts()) == values
     assert [list(line.get_ydata()) for line in axes.lines] == [[8, 16], [9, 17]]
+    assert [line.get_color() == HBM for line in axes.lines] == [value == "hbm" for value in values]
+
+
+def test_no_ordinary_line_has_the_colour_of_what_is_slow_or_of_hbm():
+    for index in range(14):
+        save(f"{index}.json", [point(size, size + index, kernel=f"k{index}") for size in (8, 16)])
+    styles = {(line.get_color(), line.get_linestyle()) for line in axes_of("by kernel").lines}
+    assert len(styles) == 14 and {SLOW, HBM}.isdisjoint(colour for colour, _ in styles)
 
 
 def test_tests_are_compared_where_each_block_has_a_core():
@@ -225,6 +236,7 @@ def test_a_wide_matrix_is_annotated_and_its_hbm_marked():
     assert len(axes.texts) == 512
     assert texts(axes.get_xticklabels())[15:17] == ["15\nDRAM", "16\nHBM"]
     assert [(outline.get_x(), outline.get_width()) for outline in axes.patches] == [(15.5, 16)]
+    assert to_hex(axes.patches[0].get_edgecolor()) == HBM.lower()
 
 
 def test_a_full_matrix_has_a_map_for_each_cpu_node():
@@ -269,7 +281,7 @@ def test_a_series_that_regressed_as_a_whole_leads_the_comparison():
     whole = judged(None, 9, "regressed", cause="software")
     save_comparison("c.json", others + own, series=[whole], paired=True, relative=True)
     chart = charts()["c_changes"]
-    assert (chart.labels[0], chart.highlighted) == ("put all", [0])
+    assert (chart.labels[0], chart.slow) == ("put all", [0])
     assert chart.captions[0] == "-10.0% (-20.0% to +0.0%)  regressed, cause: software"
     assert "paired" in chart.subtitle and "relative" in chart.subtitle
     assert "as a whole" in charts()["c put 1"].subtitle
