@@ -201,11 +201,22 @@ class NodeRate:
     is_weak: bool
 
 
+@dataclass(frozen=True)
+class Soak:
+    """One kind of memory under lasting traffic."""
+
+    kind: str
+    seconds: list[float]
+    gb_per_s: list[float]
+    fades: bool
+
+
 @dataclass(eq=False)
 class Survey:
-    """The first page of a survey, as its record has it."""
+    """What a survey's record concludes, and of which machine."""
 
     verdict: str
+    has_failed: bool
     problems: list[tuple[str, str]]  # each with its fix
     normality: tuple[str, ...]
     remarks: tuple[str, ...]
@@ -215,6 +226,9 @@ class Survey:
     checks: list[tuple[str, str, str]]  # doctor's: severity, check and message
     results: list[tuple[str, str, str]]  # of its own checks: name, result and message
     advice: list[tuple[str, str]]  # each with its fix
+    soaks: list[Soak]
+    dimms: list[tuple[str, str]]  # what each is, and its slot and serial
+    memory_errors: str
 
 
 @dataclass
@@ -284,6 +298,7 @@ class Comparison:
     name: str
     new_name: str
     new_launches: tuple[str, ...]
+    verdict: str  # a sentence, or none where a survey's own verdict stands for it
     findings: tuple[str, ...]
     points: list[Judgement]  # worst first
     whole_series: list[Judgement]  # likewise

@@ -8,9 +8,11 @@ from dataclasses import replace
 from plot.charts.latency import ladder_charts, load_chart
 from plot.charts.matrix import heat_map
 from plot.charts.points import line_notes, line_of
-from plot.charts.shapes import Chart, LineChart, NodeMap
-from plot.model import Series, Survey, grouped
-from plot.wording import joined
+from plot.charts.shapes import Chart, Line, LineChart, NodeMap
+from plot.model import Series, Soak, Survey, grouped
+from plot.wording import figure_text, joined
+
+MOST_COLUMNS = 16
 
 
 def node_map(survey: Survey) -> NodeMap:
@@ -40,9 +42,31 @@ def scaling_chart(steps: Sequence[Series]) -> Iterator[Chart]:
         yield LineChart("survey scaling", "Cores on one node", notes, "Cores", "GB/s", lines, x_is_size=False)
 
 
-def second_page_charts(steps: Sequence[Series]) -> list[Chart]:
+def route_maps(series: Series) -> Iterator[Chart]:
+    """Several where the figures of one would be too small to read on a page."""
+    cells = {(point.route.cpu_node, point.route.src_node): point for point in series.points if point.route}
+    nodes = sorted({node for _, node in cells})
+    for first in range(0, len(nodes), MOST_COLUMNS):
+        own = {ends: point for ends, point in cells.items() if ends[1] in nodes[first : first + MOST_COLUMNS]}
+        labels = ("CPU node", "Memory node")
+        chart = heat_map(series, "routes", "From each memory node", "all of a node's cores read", labels, own)
+        yield replace(chart, scale_label="GB/s")
+
+
+def soak_chart(soak: Soak) -> Chart:
+    """One for each kind of memory: on the scale of an HBM, the fade of a DRAM would not show."""
+    name = soak.kind.upper()
+    label = f"{name}, which fades" if soak.fades else name
+    line = Line(label, soak.seconds, soak.gb_per_s, is_hbm=soak.kind == "hbm", is_slow=soak.fades)
+    span = f"{figure_text(min(soak.gb_per_s))} to {figure_text(max(soak.gb_per_s))} GB/s"
+    return LineChart(
+        f"survey soak {soak.kind}", f"The soak of {name}", span, "Seconds", "GB/s", [line], x_is_size=False
+    )
+
+
+def second_page_charts(survey: Survey, steps: Sequence[Series]) -> list[Chart]:
     by_step = grouped((one for one in steps if one.points), lambda one: one.axes.get("step", ""))
-    charts = [*scaling_chart(by_step.get("scaling", []))]
+    charts = [*map(soak_chart, survey.soaks), *scaling_chart(by_step.get("scaling", []))]
     ladder = [
         chart for series in by_step.get("ladder", []) for chart in ladder_charts(series, "The cache ladder")
     ]
@@ -52,20 +76,7 @@ def second_page_charts(steps: Sequence[Series]) -> list[Chart]:
         for series in by_step.get("load", [])
         if len(series.points) > 2
     ]
-    for series in by_step.get("routes", []):
-        cells = {
-            (point.route.cpu_node, point.route.src_node): point for point in series.points if point.route
-        }
-        charts.append(
-            heat_map(
-                series,
-                "routes",
-                "From each memory node",
-                "all of a node's cores read",
-                ("CPU node", "Memory node"),
-                cells,
-            )
-        )
+    charts += [chart for series in by_step.get("routes", []) for chart in route_maps(series)]
     charts += [] if "routes" in by_step else ladder[1:]
     for chart in charts:
         chart.is_small = True

@@ -55,7 +55,6 @@ def side_name(side: Fields, other: Fields) -> str:
 def comparison_from(document: Fields, name: PurePath) -> Comparison:
     base, new = document.child("base"), document.child("new")
     lines = (
-        f"{new.text('name')} against {base.text('name')}: {document.text('verdict')}.",
         *document.texts("findings"),
         *(f"The sides differ in {difference}." for difference in document.texts("differences")),
     )
@@ -63,6 +62,7 @@ def comparison_from(document: Fields, name: PurePath) -> Comparison:
         str(name.with_suffix("")),
         new.text("name"),
         tuple(launch.text("id") for launch in new.children("launches")),
+        f"{new.text('name')} against {base.text('name')}: {document.text('verdict')}.",
         lines,
         [judgement_of(one, is_point=True) for one in document.children("points")],
         [judgement_of(one, is_point=False) for one in document.children("series")],

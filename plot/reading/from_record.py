@@ -62,8 +62,13 @@ def launch_of(record: Fields) -> Launch:
     by_level = {level: Cache(level, size, max(cores // count, 1)) for level, size, count in caches}
     kinds = grouped(machine.children("nodes"), lambda node: node.text("kind"))
     versions = f"xferbench {software.text('xferbench', '')}, {software.text('mpi', '')}"
+    identity = machine.child("identity")
     facts = {
         "Host": machine.text("host", ""),
+        "Product": f"{identity.label('vendor')} {identity.label('product')}".strip(),
+        "Serial": identity.label("serial"),
+        "BIOS": identity.label("bios"),
+        "Microcode": identity.label("microcode"),
         "CPU": machine.text("cpu_model", ""),
         "GPU": gpu_model,
         "Cores": machine.text("cores", ""),

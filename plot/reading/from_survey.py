@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from plot.model import Estimate, NodeRate, Survey
+from plot.model import Estimate, NodeRate, Soak, Survey
 from plot.reading.fields import Fields
+from plot.wording import size_text
 
 
 def kind_of_step(point: Fields) -> str:
@@ -41,10 +42,44 @@ def node_rate_of(node: Fields) -> NodeRate:
     )
 
 
+def soaks_of(record: Fields) -> list[Soak]:
+    """A fade that names no kind of memory is one of all."""
+    faded = {
+        one.text("memory_type", "") for one in record.children("problems") if one.text("kind", "") == "fade"
+    }
+    soak = record.child("soak")
+    return [
+        Soak(
+            kind,
+            [one.number("seconds") for one in moments],
+            [one.number("gb_per_s") for one in moments],
+            not faded.isdisjoint(("", kind)),
+        )
+        for kind in soak.values
+        if (moments := soak.children(kind))
+    ]
+
+
+def dimm_of(module: Fields) -> tuple[str, str]:
+    def told(form: str, key: str) -> str:
+        return form.format(module.label(key)) if module.label(key) else ""
+
+    model = [
+        size_text(module.number("bytes")) if module.has("bytes") else "",
+        f"{module.label('maker')} {module.label('part')}".strip(),
+        told("at {} MT/s", "mt_per_s"),
+        told("rated {} MT/s", "rated_mt_per_s"),
+        told("socket {}", "socket"),
+    ]
+    return ", ".join(filter(None, model)), (module.label("slot") or "no slot") + told(" ({})", "serial")
+
+
 def survey_of(record: Fields) -> Survey:
-    page = record.child("first_page")
+    page, memory = record.child("first_page"), record.child("memory")
+    edac = memory.child("edac")
     return Survey(
         record.text("verdict", "This survey did not end, so it has no verdict."),
+        record.text("result", "") == "fail",
         [(problem.text("message"), problem.text("fix")) for problem in record.children("problems")],
         page.texts("normality"),
         page.texts("remarks"),
@@ -57,4 +92,7 @@ def survey_of(record: Fields) -> Survey:
         ],
         [(one.text("name"), one.text("result"), one.text("message")) for one in record.children("checks")],
         [(one.text("message"), one.text("fix")) for one in record.children("advice")],
+        soaks_of(record),
+        [*map(dimm_of, memory.children("modules"))],
+        ", ".join(f"{edac.whole(key)} {key}" for key in ("corrected", "uncorrected") if edac.has(key)),
     )

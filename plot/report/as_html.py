@@ -7,8 +7,9 @@ import html
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from plot.charts.canvas import SLOW
 from plot.charts.shapes import HeatMap
-from plot.report.blocks import Block, Bullets, Code, Fold, Heading, Page, Paragraph, Picture, Table
+from plot.report.blocks import Block, Bullets, Code, Fold, Heading, Page, Paragraph, Picture, Table, Verdict
 from plot.wording import printable
 
 HEAD = """<!DOCTYPE html>
@@ -17,23 +18,27 @@ HEAD = """<!DOCTYPE html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>Transfer performance</title>
 <style>
 body { font: 15px/1.5 system-ui, sans-serif; color: #1b1b1b; background: #fff; max-width: 62rem; margin: 2rem auto;
        padding: 0 1rem; overflow-wrap: break-word; }
 h2 { margin-top: 2rem; border-bottom: 1px solid #ccc; }
+.verdict { border: 3px solid #777; padding: .3em .6em; }
+.signature { display: none; }
 img { display: block; max-width: 100%; margin: 1rem 0; }
 .table { overflow-x: auto; margin: 1rem 0; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .2rem .7rem; text-align: right; border-bottom: 1px solid #e3e3e3; }
 th { border-bottom-color: #777; }
 .left { text-align: left; }
+.short { white-space: nowrap; }
 pre { background: #f4f4f4; padding: .6rem .8rem; white-space: pre-wrap; }
 summary { cursor: pointer; padding: .2rem 0; }
 details details { margin-left: 1.2rem; }
 details[open] > summary { font-weight: 600; }
 img.half { display: inline-block; width: 49.5%; margin: .4rem 0; vertical-align: top; }
-@page { size: A4; margin: 13mm; }
+@page { size: A4; margin: 13mm 13mm 15mm;
+        @bottom-left { font: 7pt system-ui, sans-serif; }
+        @bottom-right { font: 7pt system-ui, sans-serif; content: "Page " counter(page) " of " counter(pages); } }
 @media print {
   body { font-size: 9pt; line-height: 1.3; margin: 0; padding: 0; max-width: none; }
   h1 { font-size: 15pt; margin: 0; }
@@ -41,13 +46,18 @@ img.half { display: inline-block; width: 49.5%; margin: .4rem 0; vertical-align:
   p, ul, .table, section img { margin: .35rem 0; }
   th, td { padding: .05rem .6rem; }
   section img { max-height: 125mm; }
-  section ~ section { break-before: page; font-size: 7.5pt; }
+  h2, h3 { break-after: avoid; }
+  tr, li, pre, .signature { break-inside: avoid; }
+  .table { overflow: visible; }
+  section ~ section { font-size: 8pt; orphans: 1; widows: 1; }
+  .signature { display: flex; gap: 6mm; padding-top: 13mm; break-before: avoid; }
+  .signature span { flex: 1; border-top: 1px solid; }
   section ~ details:not([open]) { display: none; }
 }
 </style>
-</head>
-<body>
 """
+SIGNATURE = '<p class="signature"><span>Checked by</span><span>Date</span><span>Signature</span></p>\n'
+LONGEST_UNBROKEN = 18
 MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
 
 
@@ -56,7 +66,11 @@ def escaped(text: str) -> str:
 
 
 def table_html(table: Table) -> str:
-    styles = {title: ' class="left"' if left else "" for title, left in table.columns().items()}
+    def style_of(title: str) -> str:
+        is_short = all(len(row[title]) <= LONGEST_UNBROKEN for row in table.rows)
+        return ' class="left short"' if is_short else ' class="left"'
+
+    styles = {title: style_of(title) if left else "" for title, left in table.columns().items()}
 
     def row_html(tag: str, row: Mapping[str, str]) -> str:
         cells = "".join(f"<{tag}{style}>{escaped(row[title])}</{tag}>" for title, style in styles.items())
@@ -64,7 +78,7 @@ def table_html(table: Table) -> str:
 
     head = row_html("th", {title: title for title in styles})
     rows = "".join(row_html("td", row) for row in table.rows)
-    return f'<div class="table"><table>\n{head}{rows}</table></div>\n'
+    return f'<div class="table"><table>\n<thead>{head}</thead>\n{rows}</table></div>\n'
 
 
 def body(blocks: Sequence[Block], pictures: Path, picture_format: str) -> Iterator[str]:
@@ -72,6 +86,9 @@ def body(blocks: Sequence[Block], pictures: Path, picture_format: str) -> Iterat
     for block in blocks:
         if isinstance(block, Heading):
             yield f"<h{block.level}>{escaped(block.text)}</h{block.level}>\n"
+        elif isinstance(block, Verdict):
+            edge = f' style="border-color: {SLOW}"' if block.is_failure else ""
+            yield f'<h2 class="verdict"{edge}>{escaped(block.text)}</h2>\n'
         elif isinstance(block, Paragraph):
             yield f"<p>{escaped(block.text)}</p>\n"
         elif isinstance(block, Bullets):
@@ -88,7 +105,7 @@ def body(blocks: Sequence[Block], pictures: Path, picture_format: str) -> Iterat
         elif isinstance(block, Page):
             yield "<section>\n"
             yield from body(block.blocks, pictures, picture_format)
-            yield "</section>\n"
+            yield f"{SIGNATURE if block.is_signed else ''}</section>\n"
         elif isinstance(block, Fold):
             yield f"<details{' open' if few_folds and not block.is_closed else ''}><summary>{escaped(block.title)}</summary>\n"
             yield from body(block.blocks, pictures, picture_format)
@@ -96,6 +113,10 @@ def body(blocks: Sequence[Block], pictures: Path, picture_format: str) -> Iterat
 
 
 def page(blocks: Sequence[Block], pictures: Path, picture_format: str) -> Iterator[str]:
-    yield HEAD
+    unpaged = (one for block in blocks for one in (block.blocks if isinstance(block, Page) else [block]))
+    title = next((block.text for block in unpaged if isinstance(block, Heading)), "xferbench")
+    foot = "".join(f"\\{ord(letter):06x}" for letter in printable(title))  # so no letter can end the style
+    yield f'{HEAD}<style>@page {{ @bottom-left {{ content: "{foot}"; }} }}</style>\n'
+    yield f"<title>{escaped(title)}</title>\n</head>\n<body>\n"
     yield from body(blocks, pictures, picture_format)
     yield "</body>\n</html>\n"

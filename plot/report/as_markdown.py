@@ -6,7 +6,7 @@ import html
 import re
 from collections.abc import Iterator, Sequence
 
-from plot.report.blocks import Block, Bullets, Code, Fold, Heading, Page, Paragraph, Picture, Table
+from plot.report.blocks import Block, Bullets, Code, Fold, Heading, Page, Paragraph, Picture, Table, Verdict
 from plot.wording import printable
 
 # An underscore between two letters or digits marks nothing, and names are full of those.
@@ -29,6 +29,8 @@ def markdown(blocks: Sequence[Block], picture_format: str) -> Iterator[str]:
     for block in blocks:
         if isinstance(block, Heading):
             yield f"{'#' * block.level} {escaped(block.text)}\n\n"
+        elif isinstance(block, Verdict):
+            yield f"## {escaped(block.text)}\n\n"
         elif isinstance(block, Paragraph):
             yield f"{escaped(block.text)}\n\n"
         elif isinstance(block, Bullets):

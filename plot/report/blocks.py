@@ -16,6 +16,12 @@ class Heading:
 
 
 @dataclass
+class Verdict:
+    text: str
+    is_failure: bool
+
+
+@dataclass
 class Paragraph:
     text: str
 
@@ -56,6 +62,8 @@ class Table:
                 "Sizes",
                 "Kernel",
                 "Remarks",
+                "Record",
+                "Serial",
             )
             for title in filled
         }
@@ -69,9 +77,10 @@ class Picture:
 
 @dataclass
 class Page:
-    """Blocks that are printed on a sheet of their own. Small pictures stand side by side."""
+    """Blocks that are printed whole, where a closed fold after them is not. Small pictures stand side by side."""
 
     blocks: list[Block]
+    is_signed: bool = False  # in print, it ends with lines for that
 
 
 @dataclass
@@ -83,7 +92,7 @@ class Fold:
     is_closed: bool = False  # however few folds there are, and in Markdown too
 
 
-Block = Union[Heading, Paragraph, Bullets, Code, Table, Picture, Page, Fold]
+Block = Union[Heading, Verdict, Paragraph, Bullets, Code, Table, Picture, Page, Fold]
 
 
 def pictures_in(blocks: Sequence[Block]) -> list[Picture]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
 from plot.charts.across import charts_across
 from plot.charts.comparison import comparison_pictures
@@ -17,12 +18,12 @@ from plot.charts.ranking import Entry, ranking_charts, rankings
 from plot.charts.shapes import Chart
 from plot.charts.sweep import series_charts
 from plot.curves import equivalents_among, pool
-from plot.model import Point, Probe, Series, Survey, grouped
+from plot.model import Comparison, Point, Probe, Series, Survey, grouped
 from plot.reading.folder import Reading
 from plot.report.blocks import Block, Bullets, Code, Fold, Heading, Paragraph, Picture, Table, pictures_in
 from plot.report.caveats import caveats
 from plot.report.findings import finding_blocks
-from plot.report.survey import doctor_fold, many_surveys, survey_pages
+from plot.report.survey import many_surveys, survey_pages
 from plot.report.verdicts import archive_verdict_blocks, verdict_blocks
 from plot.wording import figure_text, joined, label_of, margin_text, origin_text, shown_axes, size_text
 
@@ -219,17 +220,27 @@ def series_folds(series: Sequence[Series], shown: Sequence[str]) -> list[Fold]:
     return folds
 
 
-def survey_blocks(survey: Survey, steps: Sequence[Series]) -> list[Block]:
+def survey_blocks(survey: Survey, steps: Sequence[Series], expected: Sequence[Comparison]) -> list[Block]:
     shown = ["step", "test", "flows", "engine"]
-    points: list[Block] = [Bullets(caveats(steps))]
+    points: list[Block] = []
     for one in steps:
         points += [Heading(3, label_of(one.axes, shown)), points_table(one)] if one.points else []
-    return [
-        *survey_pages(survey, steps, UNITS.replace(", for one PE unless it says all PEs", "")),
-        Fold("Every point", points, is_closed=True),
-        *doctor_fold(survey),
-        Fold("Machine and command", provenance(steps), is_closed=True),
-    ]
+    units = UNITS.replace(", for one PE unless it says all PEs", "")
+    evidence: list[Block] = [Bullets([*survey.remarks, *caveats(steps), units])]
+    for comparison in expected:
+        evidence += [Heading(2, "Against the expected surveys"), *verdict_blocks(comparison)]
+    return [*survey_pages(survey, steps, evidence), Fold("Every point", points, is_closed=True)]
+
+
+def is_of_a_survey(comparison: Comparison, series: Sequence[Series]) -> bool:
+    """As that of --expect is, which lies with the survey that it judged."""
+    return any(
+        one.survey
+        and one.launch
+        and one.launch.id in comparison.new_launches
+        and PurePath(comparison.name).parent in PurePath(one.name).parents
+        for one in series
+    )
 
 
 def with_origin(blocks: list[Block], series: Sequence[Series]) -> list[Block]:
@@ -249,12 +260,20 @@ def outline(reading: Reading) -> list[Block]:
     by_survey = {
         survey: steps for survey, steps in grouped(reading.series, lambda one: one.survey).items() if survey
     }
+    # A survey has one verdict, which is in its record.
+    comparisons = grouped(reading.comparisons, lambda one: is_of_a_survey(one, reading.series))
+    expected = [replace(one, verdict="") for one in comparisons.get(True, [])]
+    is_many = len(by_survey) > 1
     blocks = (
         many_surveys(by_survey)
-        if len(by_survey) > 1
-        else [block for pair in by_survey.items() for block in survey_blocks(*pair)]
+        if is_many
+        else [block for pair in by_survey.items() for block in survey_blocks(*pair, expected)]
     )
-    rest = replace(reading, series=[one for one in reading.series if not one.survey])
+    rest = replace(
+        reading,
+        series=[one for one in reading.series if not one.survey],
+        comparisons=[*comparisons.get(False, []), *(expected if is_many else [])],
+    )
     has_rest = rest.series or rest.comparisons or rest.archive_verdicts or rest.errors or not blocks
     return with_origin([*blocks, *(series_outline(rest) if has_rest else [])], reading.series)
 

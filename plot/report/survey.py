@@ -1,23 +1,27 @@
-"""A survey's two pages: the verdict and the headline figures, then the pictures."""
+"""A survey as a record of acceptance: the verdict and the machine, then the further evidence."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
 from plot.charts.survey import node_map, second_page_charts
-from plot.model import Estimate, Series, Survey
-from plot.report.blocks import Block, Bullets, Fold, Heading, Page, Paragraph, Picture, Table
-from plot.wording import figure_text, margin_text
+from plot.model import Estimate, Series, Survey, grouped
+from plot.report.blocks import Block, Bullets, Code, Fold, Heading, Page, Paragraph, Picture, Table, Verdict
+from plot.wording import count_of, figure_text, margin_text
 
 RATES = {"read": "Read", "write": "Write", "copy": "Copy", "stream": "STREAM copy", "triad": "STREAM triad"}
 LATENCIES = {"latency": "ns", "read": "One core reads GB/s"}
 RESULTS = {"fail": "FAIL", "not_judged": "not judged"}
-MOST_PROBLEMS = 6
+CONTRACT_FACTS = ("Product", "Serial", "BIOS", "Microcode", "DIMMs", "EDAC's errors", "doctor's findings")
 WIDEST_MARGIN = 0.5
 
 
+def facts_of(steps: Sequence[Series]) -> dict[str, str]:
+    return dict(steps[0].launch.facts if steps[0].launch else ())
+
+
 def host_of(steps: Sequence[Series]) -> str:
-    return dict(steps[0].launch.facts if steps[0].launch else ()).get("Host", "a machine without a name")
+    return facts_of(steps).get("Host", "a machine without a name")
 
 
 def headline_table(
@@ -42,8 +46,6 @@ def headline_table(
 def verdict_blocks(survey: Survey) -> list[Block]:
     def listed(lead: str, entries: Sequence[tuple[str, str]]) -> list[Block]:
         lines = [f"{lead}: {message}. Fix: {fix}." for message, fix in entries]
-        if len(lines) > MOST_PROBLEMS:
-            lines[MOST_PROBLEMS:] = [f"{len(lines) - MOST_PROBLEMS} more are in the record."]
         return [Bullets(lines)] if lines else []
 
     checks = [
@@ -51,7 +53,7 @@ def verdict_blocks(survey: Survey) -> list[Block]:
         for name, result, message in survey.results
     ]
     return [
-        Heading(2, survey.verdict),
+        Verdict(survey.verdict, survey.has_failed),
         *([Table(checks)] if checks else []),
         *listed("Problem", survey.problems),
         *listed("Advice", survey.advice),
@@ -61,33 +63,37 @@ def verdict_blocks(survey: Survey) -> list[Block]:
     ]
 
 
-def survey_pages(survey: Survey, steps: Sequence[Series], units: str) -> list[Block]:
+def machine_lines(survey: Survey, steps: Sequence[Series]) -> list[str]:
+    """Like DIMMs share a line, so an odd one has its own. What a contract needs is named even where it lacks."""
+    facts = {**facts_of(steps), "Host": "", "EDAC's errors": survey.memory_errors}
+    lines = [f"{name}: {value}" for name, value in facts.items() if value]
+    for model, same in grouped(survey.dimms, lambda dimm: dimm[0]).items():
+        lines.append(f"{count_of(len(same), 'DIMM')} ({model}): {', '.join(place for _, place in same)}")
+    recorded = {**facts, "DIMMs": survey.dimms, "doctor's findings": survey.checks}
+    lacking = [name for name in CONTRACT_FACTS if not recorded.get(name)]
+    return [*lines, *([f"Not recorded: {', '.join(lacking)}"] if lacking else [])]
+
+
+def survey_pages(survey: Survey, steps: Sequence[Series], evidence: Sequence[Block]) -> list[Block]:
     launch = steps[0].launch
-    facts = dict(launch.facts if launch else ())
-    about = [
-        facts.get("CPU"),
-        f"{facts.get('Cores')} cores",
-        facts.get("Memory nodes"),
-        launch.started if launch else "",
-        facts.get("Software"),
-    ]
-    first: list[Block] = [
-        Heading(1, f"Survey of {host_of(steps)}"),
-        Paragraph("; ".join(filter(None, about))),
-        *verdict_blocks(survey),
-    ]
-    first += [Picture(node_map(survey))] if survey.nodes else []
-    second: list[Block] = [*map(Picture, second_page_charts(steps))]
-    second += [Bullets([*survey.remarks, units])]
-    has_pictures = len(second) > 1
-    return [Page(first), Page(second)] if has_pictures else [Page([*first, *second])]
-
-
-def doctor_fold(survey: Survey) -> list[Block]:
-    rows = [
+    doctor = [
         {"Severity": severity, "Check": check, "Finding": text} for severity, check, text in survey.checks
     ]
-    return [Fold("The findings of doctor", [Table(rows)], is_closed=True)] if rows else []
+    first: list[Block] = [
+        Heading(1, f"Survey of {host_of(steps)}" + (f", {launch.started}" if launch else "")),
+        *verdict_blocks(survey),
+        *([Picture(node_map(survey))] if survey.nodes else []),
+        Heading(2, "Machine and command"),
+        Bullets(machine_lines(survey, steps)),
+    ]
+    first += [Paragraph(f"Launch {launch.id}:"), Code(launch.command)] if launch else []
+    second: list[Block] = [
+        Heading(2, "Further measurements"),
+        *map(Picture, second_page_charts(survey, steps)),
+        *evidence,
+    ]
+    second += [Heading(2, "The findings of doctor"), Table(doctor)] if doctor else []
+    return [Page(first), Page(second, is_signed=True)]
 
 
 def many_surveys(by_survey: Mapping[Survey, Sequence[Series]]) -> list[Block]:
@@ -96,6 +102,8 @@ def many_surveys(by_survey: Mapping[Survey, Sequence[Series]]) -> list[Block]:
     rows = [
         {
             "Host": host_of(by_survey[survey]),
+            "Serial": facts_of(by_survey[survey]).get("Serial", ""),
+            "Record": by_survey[survey][0].name,
             "Copy GB/s": next(
                 (figure_text(rates["copy"].value) for _, rates in survey.rates if "copy" in rates), ""
             ),

@@ -23,7 +23,8 @@ def verdict_row(one: Judgement) -> dict[str, str]:
 
 def verdict_blocks(comparison: Comparison) -> list[Block]:
     method = method_text(comparison)
-    blocks: list[Block] = [Bullets([*comparison.findings, *([f"The {method}."] if method else [])])]
+    lines = [*filter(None, (comparison.verdict, *comparison.findings, method and f"The {method}."))]
+    blocks: list[Block] = [Bullets(lines)] if lines else []
     for verdict in ("regressed", "improved"):
         changed = [one for one in comparison.worst_first() if one.verdict == verdict]
         blocks += [Table([verdict_row(one) for one in changed[:MOST_ROWS]])] if changed else []
