@@ -39,6 +39,8 @@ HostFacts facts_of(const Record& record, const Json& machine) {
       {"cores", text_at(machine, key::cores)},
       {"threads", text_at(machine, key::threads)},
       {"system", text_at(machine, key::os)},
+      {"BIOS", text_at(member(machine, key::identity), key::bios)},
+      {"microcode", text_at(member(machine, key::identity), key::microcode)},
       {"memory", bytes > 0 ? fmt::format("{:.0f} GiB", bytes / (1 << 30)) : ""},
       {"DIMMs", text_at(dimms, key::dimms)},
       {"memory channels", text_at(dimms, key::channels)},

@@ -6,6 +6,7 @@
 #include "perftest/mpi/mpi_settings.hpp"
 #include "utils/host/checks.hpp"
 #include "utils/host/examination.hpp"
+#include "utils/host/identity.hpp"
 #include "utils/lists.hpp"
 #include "utils/machine/live_memory.hpp"
 #include "utils/units.hpp"
@@ -22,9 +23,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, index, name, address, uuid, bytes, peak_
                                    l2_bytes, most_stage_bytes, peers, linked_peers, is_linked_to_host, node,
                                    link, link_peak_gb_per_s, link_remark)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryLimit, name, free_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MachineIdentity, vendor, product, serial, bios, microcode)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, host, cpu_model, architecture, os, file, only_hbm, left_out_nodes,
                                    huge_page_bytes, line_bytes, cpus, caches, nodes, gpus, memory_limits,
-                                   placement_denied)
+                                   placement_denied, identity)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timer, source, hz, step_ticks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Warning, mark, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Host, machine, timer, kernels, engine_obstacles, shared_window_bytes,
@@ -39,6 +41,8 @@ Host describe_host(const Topology& topology, const std::vector<int>& cpus, std::
     if (kernel.available()) host.kernels.emplace_back(kernel.name);
   }
   if (!host.machine.file.empty()) return host;
+  host.machine.identity = read_machine_identity(SystemFiles::of_this_host());
+  host.machine.identity.serial.clear();  // results get published, and only an acceptance record needs it
   for (const EngineKind& engine : all_engines) {
     if (engine.uses_gpu() && !wants_gpus) continue;
     if (const std::string obstacle = obstacle_to(engine); !obstacle.empty())

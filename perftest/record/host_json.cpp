@@ -1,6 +1,58 @@
 #include "perftest/record/host_json.hpp"
 
 namespace xferbench {
+namespace {
+
+template <class Number>
+Json if_known(Number value) {
+  return value > 0 ? Json(value) : Json();
+}
+
+// 0 unless it is a number that a count can hold.
+double amount_at(const Json& json, Key key) {
+  const Json& value = member(json, key);
+  return value.is_number() && value > 0 && value < 1e18 ? value.get<double>() : 0;
+}
+
+Json modules_json(const std::vector<Slot>& modules) {
+  Json json = Json::array();
+  for (const Slot& dimm : modules)
+    json.push_back({{key::slot, dimm.locator},
+                    {key::bytes, if_known(dimm.bytes)},
+                    {key::mt_per_s, if_known(dimm.mt_per_s)},
+                    {key::rated_mt_per_s, if_known(dimm.rated_mt_per_s)},
+                    {key::maker, text_or_null(dimm.maker)},
+                    {key::part, text_or_null(dimm.part)},
+                    {key::serial, text_or_null(dimm.serial)},
+                    {key::socket, dimm.socket < 0 ? Json() : Json(dimm.socket)}});
+  return json;
+}
+
+std::vector<Slot> modules_from(const Json& json) {
+  std::vector<Slot> modules;
+  for (const Json& one : json) {
+    const Json& socket = member(one, key::socket);
+    modules.push_back(
+        {.locator = text_at(one, key::slot),
+         .maker = text_at(one, key::maker),
+         .is_filled = true,
+         .bytes = static_cast<std::uint64_t>(amount_at(one, key::bytes)),
+         .rated_mt_per_s = amount_at(one, key::rated_mt_per_s),
+         .mt_per_s = amount_at(one, key::mt_per_s),
+         .part = text_at(one, key::part),
+         .serial = text_at(one, key::serial),
+         .socket = socket.is_number() && socket >= 0 && socket < 1024 ? socket.get<int>() : -1});
+  }
+  return modules;
+}
+
+std::optional<MemoryErrors> memory_errors_from(const Json& json) {
+  if (!json.is_object()) return std::nullopt;
+  return MemoryErrors{static_cast<std::uint64_t>(amount_at(json, key::corrected)),
+                      static_cast<std::uint64_t>(amount_at(json, key::uncorrected))};
+}
+
+}  // namespace
 
 Json findings_json(const Findings& findings) {
   Json json = Json::array();
@@ -15,7 +67,6 @@ Json findings_json(const Findings& findings) {
 }
 
 Json peak_json(const DimmPeak& peak) {
-  const auto if_known = [](auto value) { return value > 0 ? Json(value) : Json(); };
   return {{key::channels, if_known(peak.channels)},
           {key::channels_possible, if_known(peak.channels_possible)},
           {key::mt_per_s, if_known(peak.mt_per_s)},
@@ -25,7 +76,12 @@ Json peak_json(const DimmPeak& peak) {
           {key::uneven, text_or_null(peak.uneven)},
           {key::dimms, if_known(peak.dimms)},
           {key::source, text_or_null(peak.source)},
-          {key::why_unknown, text_or_null(peak.why_unknown)}};
+          {key::why_unknown, text_or_null(peak.why_unknown)},
+          {key::guest, peak.is_of_guest},
+          {key::modules, modules_json(peak.modules)},
+          {key::edac, peak.errors ? Json{{key::corrected, peak.errors->corrected},
+                                         {key::uncorrected, peak.errors->uncorrected}}
+                                  : Json()}};
 }
 
 Findings findings_from(const Json& json) {
@@ -38,7 +94,7 @@ Findings findings_from(const Json& json) {
 }
 
 DimmPeak peak_from(const Json& json) {
-  const auto number = [&](Key key) { return member(json, key).is_number() ? json[key].get<double>() : 0; };
+  const auto number = [&](Key key) { return amount_at(json, key); };
   return {text_at(json, key::source),
           static_cast<std::size_t>(number(key::dimms)),
           static_cast<std::size_t>(number(key::channels)),
@@ -48,7 +104,10 @@ DimmPeak peak_from(const Json& json) {
           text_at(json, key::why_unknown),
           static_cast<std::size_t>(number(key::channels_possible)),
           member(json, key::peak_is_assumed) == true,
-          text_at(json, key::uneven)};
+          text_at(json, key::uneven),
+          modules_from(member(json, key::modules)),
+          memory_errors_from(member(json, key::edac)),
+          member(json, key::guest) == true};
 }
 
 }  // namespace xferbench

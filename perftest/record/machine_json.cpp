@@ -103,12 +103,24 @@ Json machine_json(const Machine& machine) {
   return json;
 }
 
+Json identity_json(const MachineIdentity& identity) {
+  return {{key::vendor, text_or_null(identity.vendor)},
+          {key::product, text_or_null(identity.product)},
+          {key::serial, text_or_null(identity.serial)},
+          {key::bios, text_or_null(identity.bios)},
+          {key::microcode, text_or_null(identity.microcode)}};
+}
+
 Machine machine_from(const Json& json) {
   Machine machine{.host = text_at(json, key::host),
                   .cpu_model = text_at(json, key::cpu_model),
                   .architecture = text_at(json, key::architecture),
                   .os = text_at(json, key::os),
                   .line_bytes = amount_of(member(json, key::line_bytes))};
+  const Json& identity = member(json, key::identity);
+  machine.identity = {text_at(identity, key::vendor), text_at(identity, key::product),
+                      text_at(identity, key::serial), text_at(identity, key::bios),
+                      text_at(identity, key::microcode)};
   for (const Json& node : member(json, key::nodes)) machine.nodes.push_back(node_from(node));
   for (const Json& kind : member(json, key::caches))
     machine.caches.insert(machine.caches.end(),

@@ -8,7 +8,10 @@ namespace xferbench {
 // As `topo --json` prints it, and as records hold it.
 Json machine_json(const Machine& machine);
 
-// What that tells: its names, its nodes and its caches, but not its cores.
+// A record holds it within the machine.
+Json identity_json(const MachineIdentity& identity);
+
+// What these tell: its names, its nodes and its caches, but not its cores.
 Machine machine_from(const Json& json);
 
 }  // namespace xferbench

@@ -21,6 +21,7 @@ namespace {
 
 Json host_json(const Host& host) {
   Json json = machine_json(host.machine);
+  json[key::identity] = identity_json(host.machine.identity);
   json[key::timer] = host.timer.hz > 0 ? Json{{key::source, host.timer.source},
                                               {key::hz, host.timer.hz},
                                               {key::step_ticks, host.timer.step_ticks}}
@@ -44,6 +45,12 @@ std::string build_id() {
 }
 
 }  // namespace
+
+Json examined_host_json(const Plan& plan, const MachineIdentity& identity) {
+  Json json = host_json(plan.cluster.host_of(plan.profiled_pe));
+  json[key::identity] = identity_json(identity);
+  return json;
+}
 
 Record start_record(std::string kind, Launch launch, const Plan& plan) {
   const Cluster& cluster = plan.cluster;

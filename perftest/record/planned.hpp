@@ -12,6 +12,9 @@ namespace xferbench {
 // With no points yet. The launch gets its machine, and its software.
 Record start_record(std::string kind, Launch launch, const Plan& plan);
 
+// The record's `machine`, with what an examination has added to its identity, such as the serial number.
+Json examined_host_json(const Plan& plan, const MachineIdentity& identity);
+
 // A point of the record's launch, as `planned` or `skipped`. The record notes the roles of its fields.
 RecordedPoint planned_point(const Point& point, const Series& series, const Plan& plan, Record& record);
 

@@ -34,7 +34,23 @@ def type_detail(gib):
     return "Synchronous Non-Volatile" if gib == OPTANE_GIB else "Synchronous"
 
 
-def dmidecode_text(table, maker="Samsung", cpus=()):
+SYSTEM = """Handle 0x0000, DMI type 0, 26 bytes
+BIOS Information
+\tVendor: Firmware Inc.
+\tVersion: U30
+\tRelease Date: 07/14/2022
+
+Handle 0x0001, DMI type 1, 27 bytes
+System Information
+\tManufacturer: Acme
+\tProduct Name: R1
+\tVersion: Not Specified
+\tSerial Number: S123
+
+"""
+
+
+def dmidecode_text(table, maker="Samsung", cpus=(), rated=3200):
     """`cpus` has a name for each socket, or None for an empty one."""
     text = "# dmidecode 3.4\nSMBIOS 3.3.0 present.\n\n"
     for number, name in enumerate(cpus):
@@ -55,8 +71,10 @@ def dmidecode_text(table, maker="Samsung", cpus=()):
         }
         if gib:
             fields |= {
-                "Speed": "3200 MT/s",
+                "Speed": f"{rated} MT/s",
                 "Manufacturer": maker,
+                "Serial Number": f"SN{number}",
+                "Part Number": "M393   ",
                 "Configured Memory Speed": f"{speed} MT/s",
                 "Volatile Size": "None",
             }
@@ -71,6 +89,8 @@ def udev_text(table):
         filled = (
             {"SIZE": gib * 2**30, "SPEED_MTS": 3200, "CONFIGURED_SPEED_MTS": speed} if gib else {"PRESENT": 0}
         )
+        if gib:
+            filled |= {"MANUFACTURER": "Samsung", "SERIAL_NUMBER": f"SN{number}", "PART_NUMBER": "M393"}
         lines += [
             f"E:MEMORY_DEVICE_{number}_{key}={value}"
             for key, value in {
@@ -89,10 +109,11 @@ def smbios_bytes(table, cpus=()):
         fields = bytearray([4, 0x1A, *bytes(0x18)])
         fields[0x10], fields[0x18] = 1, 0x41 if name else 0
         structures += fields + f"{name or 'Not Specified'}\0\0".encode()
-    for locator, bank, gib, speed in table:
+    for number, (locator, bank, gib, speed) in enumerate(table):
         fields = bytearray([17, 0x28, *bytes(0x26)])
         detail = 0x1080 if gib == OPTANE_GIB else 0x80
         struct.pack_into("<HxxBBBHH", fields, 0x0C, 0x7FFF if gib else 0, 1, 2, 0x1A, detail, 3200)
         struct.pack_into("<IH", fields, 0x1C, gib * 1024, speed)
-        structures += fields + f"{locator}\0{bank}\0\0".encode()
+        fields[0x17], fields[0x18], fields[0x1A] = 3, 4, 5
+        structures += fields + f"{locator}\0{bank}\0Samsung\0SN{number}\0M393\0\0".encode()
     return structures

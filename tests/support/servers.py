@@ -82,6 +82,8 @@ class Server:
             "sys/devices/system/clocksource/clocksource0/current_clocksource": "tsc",
             "sys/kernel/mm/transparent_hugepage/enabled": "always [madvise] never",
             "sys/kernel/iommu_groups/0/type": "identity",
+            "sys/devices/system/edac/mc/mc0/ce_count": "0",
+            "sys/devices/system/edac/mc/mc0/ue_count": "0",
             "sys/module/nvidia_peermem/refcnt": "0",
             "sys/bus/event_source/devices/uncore_imc_0/type": "12",
         }

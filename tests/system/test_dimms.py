@@ -1,7 +1,17 @@
+import re
 from pathlib import Path
 
 import pytest
-from dimm_tables import ICE_LAKE, OPTANE_GIB, SPELLINGS, dmidecode_text, slots, smbios_bytes, udev_text
+from dimm_tables import (
+    ICE_LAKE,
+    OPTANE_GIB,
+    SPELLINGS,
+    SYSTEM,
+    dmidecode_text,
+    slots,
+    smbios_bytes,
+    udev_text,
+)
 
 from harness import assert_refused, document, xferbench
 
@@ -147,6 +157,58 @@ def test_only_a_speed_below_the_cpu_s_limit_is_a_warning(cpu, speed, second_gib,
     table = slots("Intel", lambda s, c, d: second_gib if d else 32, speed, channels=6)
     _, warnings = judged_with(table, [f"Intel(R) Xeon(R) {cpu}"] * 2)
     assert [f"at {speed} MT/s, below the rated 3200" in warning for warning in warnings] == [True] * is_slow
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_each_dimm_is_listed_under_a_name_of_its_own_with_its_socket_where_names_tell_that(spelling):
+    modules = judged_with(slots(spelling, speed=2933))[0]["modules"]
+    assert len({one["slot"] for one in modules}) == 16
+    assert [one["socket"] for one in modules] == ([None] * 16 if spelling == "ASUS" else [0] * 8 + [1] * 8)
+    assert modules[0].pop("slot").endswith(SPELLINGS[spelling](0, 0, 0)[0])
+    del modules[0]["socket"]
+    assert modules[0] == {
+        "bytes": 32 << 30,
+        "mt_per_s": 2933,
+        "rated_mt_per_s": 3200,
+        "maker": "Samsung",
+        "part": "M393",
+        "serial": "SN0",
+    }
+
+
+def prefixed(host, text):
+    return "".join(f"{host}: {line}\n" for line in text.splitlines())
+
+
+def without_handles(text):
+    return re.sub(r"(?m)^(Handle|#|SMBIOS).*\n", "", text)
+
+
+def test_a_dump_counts_once_however_it_was_collected():
+    clean = dmidecode_text(slots("Intel"), cpus=[ICE_LAKE] * 2) + SYSTEM
+    expected = judged(clean)
+    assert expected[0]["peak_gb_per_s"] == pytest.approx(409.6)
+    for text in (
+        clean * 2,
+        clean + "root@n07:~# dmidecode -t memory\n" + dmidecode_text(slots("Intel"), cpus=[ICE_LAKE] * 2),
+        without_handles(clean) * 3,
+        prefixed("n07", clean),
+        "pdsh@login: n08: ssh exited with exit code 255\n" + prefixed("n07.rack-1", clean * 2),
+    ):
+        assert judged(text) == expected
+
+
+def test_a_file_of_several_machines_is_refused():
+    one = dmidecode_text(slots("Intel"))
+    for text, cause in (
+        (prefixed("n01", one) + prefixed("n02", one), "2 hosts: n01, n02"),
+        (one + prefixed("n02", one), "2 hosts"),
+        (one + one.replace("SN0", "other"), "several dumps"),
+        (one + one.replace("Handle 0x1", "Handle 0x2"), "several dumps"),
+        (without_handles(SYSTEM + one + SYSTEM.replace("S123", "S124") + one), "several dumps"),
+    ):
+        Path("dmi.txt").write_text(text)
+        assert_refused(xferbench("doctor", "--dmidecode", "dmi.txt", status=2), "dmi.txt", cause)
 
 
 def test_a_text_as_people_save_it_reads_like_a_clean_one():

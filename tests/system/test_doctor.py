@@ -4,6 +4,7 @@ import random
 from pathlib import Path
 
 import pytest
+from dimm_tables import SYSTEM, dmidecode_text, slots
 from servers import BRIDGE, DOWNSTREAM, ENDPOINT, NIC, UPSTREAM, Server
 
 from harness import DENY_SYSCALL, QUICK, XFERBENCH, assert_refused, document, read_json, run, xferbench
@@ -62,6 +63,68 @@ def test_a_healthy_server_fits_one_screen_with_its_matrix_and_inventory():
         "state": "ACTIVE",
         "gbit_per_s": 400,
     }
+
+
+@pytest.mark.parametrize(
+    ("corrected", "uncorrected", "days", "severity"),
+    [
+        (0, 0, 1, "ok"),
+        (10, 0, 0, "info"),
+        (11, 0, 0, "warning"),
+        (500, 0, 100, "info"),
+        (0, 1, 100, "warning"),
+    ],
+)
+def test_edac_s_errors_are_summed_and_judged_by_their_rate(corrected, uncorrected, days, severity):
+    server = Server()
+    for name, value in {
+        "ce_count": corrected,
+        "ue_count": uncorrected,
+        "seconds_since_reset": days * 86400,
+        "dimm3/dimm_ce_count": corrected,
+        "dimm3/dimm_ue_count": uncorrected,
+        "dimm3/dimm_label": "CPU1_DIMM_B1",
+    }.items():
+        server.files[f"sys/devices/system/edac/mc/mc1/{name}"] = str(value)
+    report = from_sysfs(server)
+    assert report["memory"]["edac"] == {"corrected": corrected, "uncorrected": uncorrected}
+    assert ("CPU1_DIMM_B1" in found(report, severity)["memory_errors", "host"]["message"]) == (
+        severity != "ok"
+    )
+
+
+def test_errors_that_nothing_counts_are_unknown():
+    server = Server()
+    del server.files["sys/devices/system/edac/mc/mc0/ue_count"]
+    report = from_sysfs(server)
+    assert report["memory"]["edac"] is None
+    assert list(found(report, "unknown")) == [("memory_errors", "host")]
+
+
+@pytest.mark.parametrize(("product", "serial"), [("R1", "S123"), ("R2", None)])
+def test_a_dump_completes_the_identity_unless_it_is_another_machine_s(product, serial):
+    server = Server()
+    for name, value in {
+        "sys_vendor": "Acme",
+        "product_name": product,
+        "product_serial": "To Be Filled By O.E.M.",
+        "bios_version": "U30",
+        "bios_date": "07/14/2022",
+    }.items():
+        server.files[f"sys/class/dmi/id/{name}"] = value
+    server.files["proc/cpuinfo"] += "\nmicrocode\t: 0xd0003a5"
+    Path("dmi.txt").write_text(SYSTEM + dmidecode_text(slots("Intel")))
+    words = ("doctor", "--sysfs-root", server.write("capture"), "--dmidecode", "dmi.txt")
+    assert document(*words)["machine"]["identity"] == {
+        "vendor": "Acme",
+        "product": product,
+        "serial": serial,
+        "bios": "U30 (07/14/2022)",
+        "microcode": "0xd0003a5",
+    }
+    assert "CPU2_DIMM_H1 1 32 GiB 3200 3200 Samsung M393 SN30" in " ".join(
+        xferbench(*words, "-v").stdout.split()
+    )
 
 
 def test_a_second_switch_makes_pxb(examine):

@@ -18,6 +18,7 @@ using SlotField = std::string Slot::*;
 constexpr std::size_t most_slots_a_channel = 3;
 // Dell's A1 or DIMM_B12, where the letter is a socket.
 constexpr const char* dell_slot = R"(^(?:dimm_)?([a-h])\d+$)";
+constexpr const char* numbered_socket = R"((?:^|[ _/-])(?:p|cpu|proc|socket)[ _]*(\d+))";
 
 // The first group of the pattern, in lower case; empty if it is not found.
 std::string captured(const std::string& text, const std::regex& pattern) {
@@ -111,13 +112,19 @@ std::vector<MemoryChannel> assumed_channels(const Slots& slots, std::size_t chan
 
 // Empty unless names give each CPU a socket, and put no DIMM where there is no CPU.
 std::vector<Slots> named_sockets(const Slots& slots, const Processors& cpus) {
-  const std::regex numbered(R"((?:^|[ _/-])(?:p|cpu|proc|socket)[ _]*(\d+))");
+  const std::regex numbered(numbered_socket);
   const std::regex lettered(dell_slot);
   for (const auto& [pattern, field] :
        {std::pair{&numbered, &Slot::locator}, {&numbered, &Slot::bank}, {&lettered, &Slot::locator}}) {
     // Elsewhere the letter of DIMM_A1 is a channel.
     if (pattern == &lettered && !named_channels(slots).empty()) break;
     std::vector<Slots> sockets = grouped(slots, field, *pattern);
+    const auto rank = [name = field, spelling = pattern](const Slots& socket) {
+      const std::string label = captured(socket.front().*name, *spelling);
+      return std::pair(label.size(), label);
+    };
+    std::sort(sockets.begin(), sockets.end(),
+              [&](const Slots& one, const Slots& other) { return rank(one) < rank(other); });
     if (!sockets.empty() &&
         (cpus.present == 0 || (sockets.size() >= cpus.present && count_used(sockets) <= cpus.present)))
       return sockets;
@@ -151,6 +158,27 @@ std::uint64_t MemoryChannel::bytes() const {
   std::uint64_t sum = 0;
   for (const Slot& dimm : dimms) sum += dimm.bytes;
   return sum;
+}
+
+Slots with_sockets(const Slots& slots, const Processors& cpus) {
+  std::vector<Slots> sockets = cpus.present == 1 ? std::vector<Slots>{slots} : named_sockets(slots, cpus);
+  if (sockets.empty()) return slots;
+  if (cpus.present == 0) {
+    // A letter may be a channel, and some boards call every bank P0.
+    const Slot& first = slots.front();
+    if (sockets.size() == 1 ||
+        captured(first.locator + " " + first.bank, std::regex(numbered_socket)).empty())
+      return slots;
+  } else if (count_used(sockets) == cpus.present) {
+    std::erase_if(sockets, [](const Slots& socket) { return filled_of(socket).empty(); });
+  } else if (sockets.size() != cpus.present) {
+    return slots;
+  }
+  Slots numbered;
+  for (std::size_t index = 0; index < sockets.size(); ++index) {
+    for (const Slot& slot : sockets[index]) numbered.emplace_back(slot).socket = static_cast<int>(index);
+  }
+  return numbered;
 }
 
 ChannelLayout lay_out_channels(const Slots& slots, const Processors& cpus, std::size_t channels_each) {

@@ -24,6 +24,9 @@ struct ChannelLayout {
   bool is_assumed = false;
 };
 
+// Gives the slots their sockets where their names tell them, or where there is one CPU.
+std::vector<Slot> with_sockets(const std::vector<Slot>& slots, const Processors& cpus);
+
 // `channels_each` is what a socket has, or 0 if that is unknown.
 ChannelLayout lay_out_channels(const std::vector<Slot>& slots, const Processors& cpus,
                                std::size_t channels_each);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,8 @@ namespace xferbench {
 // Each adds its findings. These read only files, and so also serve a capture.
 void check_cpus(const SystemFiles& files, Findings& findings);
 void check_memory(const SystemFiles& files, Findings& findings);
+// Absent where nothing counts them.
+std::optional<MemoryErrors> check_memory_errors(const SystemFiles& files, Findings& findings);
 // The IOMMU's mode and the nvidia-peermem module.
 void check_peer_software(const SystemFiles& files, const PciTree& tree, Findings& findings);
 

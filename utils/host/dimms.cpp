@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <set>
 #include <utility>
 
 #include "utils/host/channel_layout.hpp"
 #include "utils/host/cpu_families.hpp"
+#include "utils/host/identity.hpp"
 #include "utils/lists.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"
@@ -37,11 +39,28 @@ std::vector<Slot> dram_slots(std::vector<Slot> slots) {
   return slots;
 }
 
+bool is_made_up(const SlotTable& table, const std::vector<Slot>& dimms) {
+  return table.is_of_guest || std::any_of(dimms.begin(), dimms.end(), [](const Slot& slot) {
+           return slot.type == "RAM" || names_hypervisor(slot.maker);
+         });
+}
+
+std::vector<Slot> modules_in(const std::vector<Slot>& slots, const Processors& cpus) {
+  std::set<std::string> locators;
+  for (const Slot& slot : slots) locators.insert(slot.locator);
+  std::vector<Slot> modules = with_sockets(slots, cpus);
+  std::erase_if(modules, [](const Slot& slot) { return !slot.is_filled; });
+  for (Slot& dimm : modules) {
+    if (locators.size() < slots.size())
+      dimm.locator = std::string(trim(unless_placeholder(dimm.bank) + " " + dimm.locator));
+    for (std::string* text : {&dimm.maker, &dimm.part, &dimm.serial}) *text = unless_placeholder(*text);
+  }
+  return modules;
+}
+
 std::string why_table_is_useless(const SlotTable& table, const std::vector<Slot>& dimms) {
   const auto any = [&](auto holds) { return std::any_of(dimms.begin(), dimms.end(), holds); };
-  if (table.is_of_guest ||
-      any([](const Slot& slot) { return slot.type == "RAM" || names_hypervisor(slot.maker); }))
-    return "a virtual machine does not list its host's real DIMMs";
+  if (is_made_up(table, dimms)) return "a virtual machine does not list its host's real DIMMs";
   if (table.source.empty()) return "neither udev nor the firmware lists the DIMMs to this user";
   if (table.missing_slots > 0)
     return fmt::format("{} lacks {} that it counts", table.source, count_of(table.missing_slots, "slot"));
@@ -196,7 +215,11 @@ DimmPeak check_dimms(const SlotTable& table, Findings& findings) {
   std::copy_if(slots.begin(), slots.end(), std::back_inserter(dimms),
                [](const Slot& slot) { return slot.is_filled; });
   const std::string how_to_tell = fmt::format("save `{}` and pass it with --dmidecode", dmidecode_command);
-  DimmPeak peak{.source = table.source, .why_unknown = why_table_is_useless(table, dimms)};
+  DimmPeak peak{.source = table.source,
+                .why_unknown = why_table_is_useless(table, dimms),
+                .is_of_guest = is_made_up(table, dimms)};
+  if (!peak.is_of_guest && table.missing_slots == 0 && !dimms.empty())
+    peak.modules = modules_in(slots, table.cpus);
   if (!peak.why_unknown.empty()) {
     findings.push_back({channels_check, Severity::unknown, "host",
                         peak.why_unknown + ", so the rated peak is unknown",

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "utils/host/checks.hpp"
+#include "utils/host/identity.hpp"
 #include "utils/text.hpp"
 
 namespace xferbench {
@@ -22,13 +23,24 @@ std::size_t count_online_cores(const SystemFiles& files) {
 Examination examine_files(const SystemFiles& files, std::vector<PciFunction> functions) {
   Examination examination{.tree = PciTree(std::move(functions)),
                           .is_guest = is_guest(files),
-                          .online_cores = count_online_cores(files)};
+                          .online_cores = count_online_cores(files),
+                          .identity = read_machine_identity(files)};
+  examination.memory.is_of_guest = examination.is_guest;
   examination.interfaces = read_interfaces(files, examination.tree);
   check_cpus(files, examination.findings);
   check_memory(files, examination.findings);
+  examination.memory.errors = check_memory_errors(files, examination.findings);
   check_peer_software(files, examination.tree, examination.findings);
   check_inventory(files, examination.interfaces, examination.findings);
   return examination;
+}
+
+void examine_dimms(const SlotTable& table, Examination& examination) {
+  const std::optional<MemoryErrors> errors = examination.memory.errors;
+  examination.memory = check_dimms(table, examination.findings);
+  examination.memory.errors = errors;
+  examination.memory.is_of_guest = examination.memory.is_of_guest || examination.is_guest;
+  examination.identity = completed_by_dump(examination.identity, table.identity);
 }
 
 void check_pci(Examination& examination) {
@@ -55,7 +67,7 @@ Examination examine_captures(const Captures& captures) {
     slots = read_slots(files);
   }
   if (dmidecode) slots = read_dmidecode(*dmidecode);
-  if (!slots.slots.empty()) examination.memory = check_dimms(slots, examination.findings);
+  if (!slots.slots.empty()) examine_dimms(slots, examination);
   if (lspci_dump || sysfs_root) check_pci(examination);
   put_worst_first(examination.findings);
   return examination;
@@ -65,7 +77,7 @@ Examination examine_this_host(const Software& software, const std::optional<fs::
   const SystemFiles files = SystemFiles::of_this_host();
   Examination examination = examine_files(files, read_pci_sysfs(files));
   Findings& findings = examination.findings;
-  examination.memory = check_dimms(dmidecode ? read_dmidecode(*dmidecode) : read_slots(files), findings);
+  examine_dimms(dmidecode ? read_dmidecode(*dmidecode) : read_slots(files), examination);
   check_placement_and_shm(findings);
   if (software.mpi) findings.push_back(check_launcher(*software.mpi));
   findings.push_back(

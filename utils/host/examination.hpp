@@ -7,6 +7,7 @@
 #include "utils/finding.hpp"
 #include "utils/host/dimms.hpp"
 #include "utils/host/inventory.hpp"
+#include "utils/machine/machine.hpp"
 
 namespace xferbench {
 
@@ -18,6 +19,7 @@ struct Examination {
   DimmPeak memory;
   bool is_guest = false;
   std::size_t online_cores = 0;  // allowed or not; 0 if that is unknown
+  MachineIdentity identity;
 };
 
 // Files saved on some host.

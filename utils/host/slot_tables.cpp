@@ -9,6 +9,8 @@
 
 #include "utils/error.hpp"
 #include "utils/host/dimms.hpp"
+#include "utils/host/dmidecode_text.hpp"
+#include "utils/host/identity.hpp"
 #include "utils/lists.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"
@@ -26,9 +28,10 @@ bool says_non_volatile(const std::string& type_detail) {
   return to_lower(type_detail).find("non-volatile") != std::string::npos;
 }
 
-void add_socket(Processors& cpus, bool is_populated, const std::string& name) {
+// Only its part number tells an AmpereOne's model.
+void add_socket(Processors& cpus, bool is_populated, const std::string& name, const std::string& part) {
   ++cpus.sockets;
-  if (is_populated && ++cpus.present == 1) cpus.name = name;
+  if (is_populated && ++cpus.present == 1) cpus.name = name + " " + part;
 }
 
 // udev keeps nothing of the processors. Arm's have a part number and no name.
@@ -56,7 +59,9 @@ Slot slot_of_dmidecode(SlotFields fields) {
           static_cast<std::uint64_t>(std::min(bytes, 1e15)),
           amount_in(fields["speed"]),
           amount_in(first_filled({fields["configured memory speed"], fields["configured clock speed"]})),
-          says_non_volatile(fields["type detail"])};
+          says_non_volatile(fields["type detail"]),
+          fields["part number"],
+          fields["serial number"]};
 }
 
 // Lines such as E:MEMORY_DEVICE_3_LOCATOR=DIMM 1.
@@ -76,7 +81,8 @@ std::vector<Slot> slots_of_udev(const std::vector<std::string>& lines) {
     slots.push_back({fields["LOCATOR"], fields["BANK_LOCATOR"], fields["TYPE"], fields["MANUFACTURER"],
                      fields["PRESENT"] != "0", static_cast<std::uint64_t>(amount_in(fields["SIZE"])),
                      amount_in(fields["SPEED_MTS"]), amount_in(fields["CONFIGURED_SPEED_MTS"]),
-                     says_non_volatile(fields["TYPE_DETAIL"])});
+                     says_non_volatile(fields["TYPE_DETAIL"]), fields["PART_NUMBER"],
+                     fields["SERIAL_NUMBER"]});
   return slots;
 }
 
@@ -109,11 +115,13 @@ Slot slot_of_smbios(std::string_view fields, const std::vector<std::string>& tex
                                                    {0x20, "HBM"},
                                                    {0x21, "HBM2"},
                                                    {0x23, "LPDDR5"},
-                                                   {0x24, "HBM3"}};
+                                                   {0x24, "HBM3"},
+                                                   {0x25, "MRDIMM"}};
   const auto type = types.find(number(0x12, 1));
   return {text(0x10),        text(0x11),        type == types.end() ? "DDR" : type->second,
           text(0x17),        size != 0,         bytes,
-          speed(0x15, 0x54), speed(0x20, 0x58), (number(0x13, 2) & 0x1000) != 0};
+          speed(0x15, 0x54), speed(0x20, 0x58), (number(0x13, 2) & 0x1000) != 0,
+          text(0x1a),        text(0x18)};
 }
 
 // Each structure has its type, its length, its fields, and texts that end with an empty one.
@@ -126,7 +134,8 @@ SlotTable table_of_smbios(std::string_view table) {
     const std::string_view fields = table.substr(0, length);
     const std::vector<std::string> texts = split(table.substr(length, end - length), '\0');
     if (table[0] == 4)
-      add_socket(found.cpus, (field_at(fields, 0x18, 1) & 0x40) != 0, smbios_text(fields, texts, 0x10));
+      add_socket(found.cpus, (field_at(fields, 0x18, 1) & 0x40) != 0, smbios_text(fields, texts, 0x10),
+                 smbios_text(fields, texts, 0x22));
     if (table[0] == 17) found.slots.push_back(slot_of_smbios(fields, texts));
     table.remove_prefix(end + 2);
   }
@@ -168,30 +177,21 @@ SlotTable read_slots(const SystemFiles& files) {
 }
 
 SlotTable read_dmidecode(const fs::path& file) {
-  std::string text = read_user_file(file);
-  std::replace(text.begin(), text.end(), '\r', '\n');
-  std::replace(text.begin(), text.end(), '\t', ' ');
   SlotTable table{printable(file.string())};
-  // A structure has a title, and then lines with a colon. Indentation and blank lines may not have survived.
-  std::vector<std::pair<std::string, SlotFields>> structures{{}};
-  for (const std::string& raw : split(text, '\n')) {
-    const std::string_view line = trim(raw);
-    const std::size_t colon = line.find(':');
-    if (colon != std::string_view::npos) {
-      structures.back().second.emplace(to_lower(trim(line.substr(0, colon))),
-                                       printable(trim(line.substr(colon + 1))));
-    } else if (!line.empty()) {
-      const std::string title = to_lower(line);
-      if (title == "memory device" || title == "system information" || title == "processor information" ||
-          title.starts_with("handle "))
-        structures.emplace_back(title, SlotFields());
-    }
-  }
-  for (auto& [title, fields] : structures) {
-    if (title == "system information")
+  double listed = 0;
+  for (auto& [title, handle, fields, dump] : read_dmi_structures(file)) {
+    if (title == "system information") {
       table.is_of_guest = is_virtual_product(fields["manufacturer"], fields["product name"]);
+      table.identity.vendor = unless_placeholder(fields["manufacturer"]);
+      table.identity.product = unless_placeholder(fields["product name"]);
+      table.identity.serial = unless_placeholder(fields["serial number"]);
+    }
+    if (title == "bios information" || title == "platform firmware information")
+      table.identity.bios = bios_text(fields["version"], fields["release date"]);
+    if (title == "physical memory array") listed += amount_in(fields["number of devices"]);
     if (title == "processor information")
-      add_socket(table.cpus, !to_lower(fields["status"]).starts_with("unpopulated"), fields["version"]);
+      add_socket(table.cpus, !to_lower(fields["status"]).starts_with("unpopulated"), fields["version"],
+                 fields["part number"]);
     if (title != "memory device") continue;
     if (!fields.contains("size") || !fields.contains("locator"))
       refuse(
@@ -202,8 +202,6 @@ SlotTable read_dmidecode(const fs::path& file) {
   }
   if (table.slots.empty())
     refuse("{} lists no memory device.\nSave what `{}` prints.", table.source, dmidecode_command);
-  double listed = 0;
-  for (auto& [title, fields] : structures) listed += amount_in(fields["number of devices"]);
   // A file that ends early would pass for a machine with fewer channels.
   if (listed > static_cast<double>(table.slots.size()) && !table.is_of_guest)
     table.missing_slots = static_cast<std::size_t>(listed) - table.slots.size();

@@ -86,6 +86,15 @@ struct MemoryLimit {
   std::uint64_t free_bytes = 0;
 };
 
+// Each is empty where it cannot be read.
+struct MachineIdentity {
+  std::string vendor;
+  std::string product;
+  std::string serial;
+  std::string bios;
+  std::string microcode;
+};
+
 inline constexpr std::string_view unknown_cpu = "unknown CPU";
 
 // Whether a node is so much smaller than the largest, in cores and in memory, that it serves the system
@@ -111,6 +120,7 @@ struct Machine {
   std::vector<Gpu> gpus;    // by index; looked for only by a command that asks for one
   std::vector<MemoryLimit> memory_limits;
   std::string placement_denied;  // why pages cannot be bound and located; empty if they can
+  MachineIdentity identity;
 
   [[nodiscard]] const Cpu* find_cpu(int id) const;
   [[nodiscard]] const Node* find_node(int id) const;

@@ -46,7 +46,8 @@ Command doctor_command() {
              {"--dmidecode", "FILE", "Judge the text of `sudo dmidecode` instead of this host.",
               [request](const Values& values) { request->captures.dmidecode = parse_path(values[0]); }},
              flag_option("--strict", "Exit 3 on a warning.", request->strict),
-             flag_option("-v,--verbose", "Every finding with its fix, and every device.", request->verbose),
+             flag_option("-v,--verbose", "Every finding with its fix, and every DIMM and device.",
+                         request->verbose),
              json_option(request->json)}}},
           {"xferbench doctor", "xferbench doctor --lspci-dump node7.txt --json"},
           [request](const Invocation& invocation) { return run_doctor(*request, invocation.console); }};

@@ -2,6 +2,7 @@
 
 #include "perftest/commands/doctor/doctor.hpp"
 #include "perftest/record/host_json.hpp"
+#include "perftest/record/machine_json.hpp"
 #include "perftest/record/record.hpp"
 
 namespace xferbench {
@@ -46,6 +47,7 @@ Json examination_json(const Examination& examination) {
   for (const Key list : {key::findings, key::pcie, key::devices, key::interfaces}) json[list] = Json::array();
   json[key::findings] = findings_json(examination.findings);
   json[key::memory] = peak_json(examination.memory);
+  json[key::machine][key::identity] = identity_json(examination.identity);
   std::set<std::string> occupied;  // an empty port may report a link all the same
   for (const auto& entry : tree.functions()) occupied.insert(entry.second.parent);
   for (const auto& [address, function] : tree.functions()) {

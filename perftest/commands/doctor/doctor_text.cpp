@@ -136,6 +136,28 @@ std::string nics_text(const Examination& examination, Limit limit) {
   return with_notes(table, {more});
 }
 
+std::string identity_text(const MachineIdentity& identity) {
+  Table table({{"", to_the_left}, {"", to_the_left}});
+  for (const auto& [name, text] : {std::pair{"Vendor", identity.vendor},
+                                   {"Product", identity.product},
+                                   {"Serial", identity.serial},
+                                   {"BIOS", identity.bios},
+                                   {"Microcode", identity.microcode}}) {
+    if (!text.empty()) table.add_row({name, text});
+  }
+  return with_notes(table, {});
+}
+
+std::string modules_text(const std::vector<Slot>& modules) {
+  Table table({{"DIMM", to_the_left}, {"Socket"}, {"Size"}, {"MT/s"}, {"Rated"}});
+  for (const char* title : {"Maker", "Part", "Serial"}) table.add_column({title, to_the_left});
+  const auto speed = [](double mt_per_s) { return mt_per_s > 0 ? fmt::format("{:g}", mt_per_s) : "?"; };
+  for (const Slot& dimm : modules)
+    table.add_row({dimm.locator, node_text(dimm.socket), dimm.bytes > 0 ? format_size(dimm.bytes) : "?",
+                   speed(dimm.mt_per_s), speed(dimm.rated_mt_per_s), dimm.maker, dimm.part, dimm.serial});
+  return with_notes(table, {});
+}
+
 }  // namespace
 
 std::string examination_text(const Examination& examination, bool verbose) {
@@ -144,11 +166,13 @@ std::string examination_text(const Examination& examination, bool verbose) {
     return std::count_if(examination.findings.begin(), examination.findings.end(),
                          [&](const Finding& finding) { return finding.severity == severity; });
   };
-  return fmt::format("{}, {}, {} unknown\n{}{}{}{}", count_of(count(Severity::error), "error"),
-                     count_of(count(Severity::warning), "warning"), count(Severity::unknown),
-                     findings_text(examination.findings, limit),
-                     devices_text(examination.tree, DeviceKind::gpu, limit), nics_text(examination, limit),
-                     devices_text(examination.tree, DeviceKind::nvme, limit));
+  return fmt::format(
+      "{}, {}, {} unknown\n{}{}{}{}{}", count_of(count(Severity::error), "error"),
+      count_of(count(Severity::warning), "warning"), count(Severity::unknown),
+      findings_text(examination.findings, limit),
+      verbose ? identity_text(examination.identity) + modules_text(examination.memory.modules) : "",
+      devices_text(examination.tree, DeviceKind::gpu, limit), nics_text(examination, limit),
+      devices_text(examination.tree, DeviceKind::nvme, limit));
 }
 
 }  // namespace xferbench
