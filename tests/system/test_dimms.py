@@ -47,7 +47,7 @@ def test_the_peak_counts_channels_and_is_a_bound_where_names_do_not_tell_them(sp
     ("table", "peak", "facts"),
     [
         (slots("Intel", lambda s, c, d: 32 * (c < 6)), 307.2, ["4 of 16", "empty", "CPU1_DIMM_G1"]),
-        (slots("Huawei", lambda s, c, d: 32 * (c > 0)), 358.4, ["empty", "12%"]),
+        (slots("Huawei", lambda s, c, d: 32 * (c > 1)), 307.2, ["empty", "25%"]),
         (
             slots("Gigabyte", lambda s, c, d: 32 * (d == 0 or c < 4)),
             409.6,
@@ -134,7 +134,15 @@ def test_a_board_may_give_its_channels_unlike_numbers_of_slots_or_none():
         ("AMD EPYC 9575F 64-Core Processor", 12),
         ("Ampere(R) Altra(R) Max Processor", 8),
         ("HUAWEI Kunpeng 920 7260", 8),
-        ("AMD EPYC 4344P 8-Core Processor", None),
+        ("AMD EPYC 4344P 8-Core Processor", 2),
+        ("Intel(R) Xeon(R) W-3235 CPU @ 3.30GHz", 6),
+        ("Intel(R) Xeon(R) w9-3495X", 8),
+        ("AMD Ryzen Threadripper PRO 5975WX 32-Cores", 8),
+        ("AWS Graviton3", 8),
+        ("AWS Graviton4", 12),
+        ("AmpereOne(R)\n\tPart Number: A192-32X", 8),
+        ("AmpereOne(R)\n\tPart Number: A192-32M", 12),
+        ("AMD EPYC 3251 8-Core Processor", None),
     ],
 )
 def test_a_cpu_s_name_tells_its_channels(cpu, channels):
@@ -157,6 +165,48 @@ def test_only_a_speed_below_the_cpu_s_limit_is_a_warning(cpu, speed, second_gib,
     table = slots("Intel", lambda s, c, d: second_gib if d else 32, speed, channels=6)
     _, warnings = judged_with(table, [f"Intel(R) Xeon(R) {cpu}"] * 2)
     assert [f"at {speed} MT/s, below the rated 3200" in warning for warning in warnings] == [True] * is_slow
+
+
+@pytest.mark.parametrize(
+    ("cpu", "rated", "speed", "slots_each", "cost"),
+    [
+        ("AMD EPYC 9755", 6400, 4800, 1, "20%"),
+        ("AMD EPYC 9755", 6400, 6000, 1, None),
+        ("AMD EPYC 9755", 6400, 4800, 2, "8%"),
+        ("AMD EPYC 9755", 6400, 5200, 2, None),
+        ("AMD EPYC 9654", 6400, 4800, 1, None),
+        ("Intel(R) Xeon(R) 6980P", 8800, 6400, 1, "27%"),
+        ("Intel(R) Xeon(R) 6980P", 8800, 8800, 1, None),
+        ("Intel(R) Xeon(R) 6980P", 6400, 6400, 1, None),
+    ],
+)
+def test_the_cpu_s_limit_depends_on_the_board_and_on_mrdimms(cpu, rated, speed, slots_each, cost):
+    table = [slot for slot in slots("Intel", speed=speed, channels=12) if slot[2] or slots_each == 2]
+    _, findings = judged(dmidecode_text(table, cpus=[cpu] * 2, rated=rated))
+    warnings = [message for message, severity in findings.items() if severity == "warning"]
+    assert [f"at least {cost} " in warning for warning in warnings] == [True] * bool(cost)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "channels", "unbalanced"),
+    [("Xeon(R) Gold 6130", 6, [5]), (ICE_LAKE, 8, [3, 5, 7]), ("EPYC 9654", 12, [3, 5, 7, 9, 11])],
+)
+def test_an_odd_number_of_channels_is_unbalanced_but_for_one_and_three_of_six(cpu, channels, unbalanced):
+    told = {}
+    for count in range(1, channels + 1):
+        table = slots("HPE", lambda s, c, d, count=count: 32 * (c < count and d == 0), channels=channels)
+        if uneven := judged_with(table, [cpu] * 2)[0]["uneven"]:
+            told[count] = uneven
+    assert told == {
+        count: f"{count} of a socket's {channels} channels are filled, which is unbalanced"
+        for count in unbalanced
+    }
+
+
+def test_four_channels_are_enough_for_a_cpu_with_the_bandwidth_of_four():
+    table = slots("Intel", lambda s, c, d: 32 * (c < 4 and d == 0))
+    assert judged_with(table, ["AMD EPYC 7282"] * 2)[1] == []
+    assert len(judged_with(table, ["AMD EPYC 7302"] * 2)[1]) == 1
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)

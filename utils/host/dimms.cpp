@@ -96,13 +96,13 @@ double peak_gb_per_s_of(const Channels& filled) {
   return sum;
 }
 
-void check_empty_channels(const Channels& channels, Findings& findings) {
+void check_empty_channels(const Channels& channels, std::size_t useful, Findings& findings) {
   std::vector<std::string> names;
   for (const MemoryChannel& channel : channels) {
     if (channel.dimms.empty()) names.push_back(channel.name);
   }
   const std::size_t empty = names.size();
-  if (empty == 0) return;
+  if (empty == 0 || (useful > 0 && channels.size() - empty >= useful)) return;
   constexpr std::size_t most_named = 8;
   findings.push_back({channels_check, Severity::warning, "host",
                       fmt::format("{} of {} channels {} empty{}, which costs {:.0f}% of the peak", empty,
@@ -135,6 +135,23 @@ std::string unevenness(const std::vector<Channels>& sockets) {
                          format_size(size_each.front()), index, format_size(sizes.front()));
   }
   return "";
+}
+
+// Makers document one channel, an even number, and three of six. Memory on any other number is interleaved in
+// unlike sets, of which the smallest is the slowest. `socket` stands for `cpus` CPUs, and the others are like
+// it.
+std::string odd_filling(const Channels& socket, std::size_t cpus, std::size_t channels_each) {
+  const std::size_t filled = filled_channels(socket).size();
+  if (filled == socket.size()) return "";
+  if (filled % cpus != 0)
+    return fmt::format("{} CPUs cannot share {} equally", cpus, count_of(filled, "filled channel"));
+  const std::size_t each = filled / cpus;
+  const std::size_t possible = std::max(socket.size() / cpus, channels_each);
+  // The channels of an unknown CPU may be those of several.
+  const bool is_balanced =
+      each % 2 == 0 || each == 1 || (channels_each == 0 ? possible % each == 0 : possible == 2 * each);
+  if (is_balanced) return "";
+  return fmt::format("{} of a socket's {} channels are filled, which is unbalanced", each, possible);
 }
 
 // What unequal channels cost, in words that follow the fact; empty if each socket's are equal.
@@ -170,16 +187,25 @@ void check_equal_dimms(const Channels& dimms, Findings& findings) {
 }
 
 // Most DIMMs that run below their rating are at their CPU's limit, so only a known limit makes a warning.
-void check_speeds(const Channels& filled, const CpuFamily& family, bool has_persistent, Findings& findings) {
+void check_speeds(const Channels& filled, const CpuFamily& family, bool has_persistent,
+                  bool has_one_slot_each, Findings& findings) {
   const bool is_shared =
       has_persistent || std::any_of(filled.begin(), filled.end(),
                                     [](const MemoryChannel& channel) { return channel.dimms.size() > 1; });
-  const double limit = is_shared ? family.shared_mt_per_s : family.mt_per_s;
+  std::vector<Slot> slow;
+  for (const MemoryChannel& channel : filled) append_all(slow, channel.dimms);
+  // Firmware before SMBIOS 3.8 calls them DDR5, but the first MRDIMMs are rated above any RDIMM of their
+  // time.
+  const bool has_mrdimms = std::all_of(slow.begin(), slow.end(), [](const Slot& dimm) {
+    return dimm.type == "MRDIMM" || dimm.rated_mt_per_s >= 8800;
+  });
+  const double limit = is_shared
+                           ? family.shared_mt_per_s
+                           : std::max({family.mt_per_s, has_one_slot_each ? family.one_slot_mt_per_s : 0,
+                                       has_mrdimms ? family.mrdimm_mt_per_s : 0});
   const auto reachable = [&](const Slot& dimm) {
     return limit > 0 ? std::min(limit, dimm.rated_mt_per_s) : dimm.rated_mt_per_s;
   };
-  std::vector<Slot> slow;
-  for (const MemoryChannel& channel : filled) append_all(slow, channel.dimms);
   const std::size_t all = slow.size();
   std::erase_if(
       slow, [&](const Slot& dimm) { return dimm.mt_per_s == 0 || dimm.mt_per_s > 0.99 * reachable(dimm); });
@@ -244,8 +270,10 @@ DimmPeak check_dimms(const SlotTable& table, Findings& findings) {
     for (const Channels& socket : layout.sockets) append_all(channels, socket);
     peak.channels = filled_channels(channels).size();
     peak.channels_possible = std::max(channels.size(), family.channels * table.cpus.present);
-    peak.uneven = unevenness(layout.sockets);
-    check_empty_channels(channels, findings);
+    const std::size_t cpus_each = std::max<std::size_t>(table.cpus.present / layout.sockets.size(), 1);
+    peak.uneven = first_filled(
+        {unevenness(layout.sockets), odd_filling(layout.sockets.front(), cpus_each, family.channels)});
+    check_empty_channels(channels, family.useful_channels * table.cpus.present, findings);
     if (!peak.uneven.empty())
       findings.push_back({channels_check, Severity::warning, "host",
                           peak.uneven + cost_of_unequal(layout.sockets),
@@ -254,13 +282,19 @@ DimmPeak check_dimms(const SlotTable& table, Findings& findings) {
   const Channels filled = filled_channels(channels);
   const bool has_persistent = std::any_of(
       slots.begin(), slots.end(), [](const Slot& slot) { return !slot.is_filled && slot.is_non_volatile; });
-  check_speeds(filled, family, has_persistent, findings);
+  check_speeds(filled, family, has_persistent, slots.size() <= family.channels * table.cpus.present,
+               findings);
 
   if (peak.why_unknown.empty()) {
     peak.gb_per_s = peak_gb_per_s_of(filled);
     peak.peak_is_assumed = layout.is_assumed;
     findings.push_back(
         {channels_check, findings.size() == before ? Severity::ok : Severity::info, "host", peak_text(peak)});
+    if (family.useful_channels > 0)
+      findings.push_back(
+          {channels_check, Severity::info, "host",
+           fmt::format("this CPU has by design the bandwidth of {} channels, however many more are filled",
+                       family.useful_channels)});
   } else {
     peak.at_most_gb_per_s = peak_gb_per_s_of(filled);
     findings.push_back(
