@@ -240,6 +240,7 @@ def test_a_dump_counts_once_however_it_was_collected():
     assert expected[0]["peak_gb_per_s"] == pytest.approx(409.6)
     for text in (
         clean * 2,
+        re.sub("Handle 0x11..", "Handle 0x1100", clean),
         clean + "root@n07:~# dmidecode -t memory\n" + dmidecode_text(slots("Intel"), cpus=[ICE_LAKE] * 2),
         without_handles(clean) * 3,
         prefixed("n07", clean),

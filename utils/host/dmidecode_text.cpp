@@ -70,15 +70,17 @@ DmiStructures structures_in(const std::vector<std::string>& lines) {
   return structures;
 }
 
+std::string dmi_field(const DmiStructure& structure, const char* name) {
+  const auto found = structure.fields.find(name);
+  return found == structure.fields.end() ? "" : found->second;
+}
+
 // Not by all fields: a CPU's clock varies, and a shell's prompt may look like one.
 bool says_the_same(const DmiStructure& one, const DmiStructure& other) {
   for (const char* name :
        {"locator", "bank locator", "size", "speed", "configured memory speed", "configured clock speed",
         "serial number", "part number", "product name", "version", "status", "socket designation"}) {
-    const auto value = [&](const DmiStructure& of) {
-      return of.fields.contains(name) ? of.fields.at(name) : "";
-    };
-    if (value(one) != value(other)) return false;
+    if (dmi_field(one, name) != dmi_field(other, name)) return false;
   }
   return one.title == other.title && one.handle == other.handle;
 }
@@ -109,7 +111,9 @@ DmiStructures read_dmi_structures(const fs::path& file) {
   std::map<std::string, const DmiStructure*> by_handle;
   std::map<std::string, const DmiStructure*> by_title;
   for (const DmiStructure& one : all) {
-    const DmiStructure* same_handle = by_handle.emplace(one.handle, &one).first->second;
+    // Faulty firmware gives several slots one handle.
+    const std::string id = one.handle + dmi_field(one, "bank locator") + dmi_field(one, "locator");
+    const DmiStructure* same_handle = by_handle.emplace(id, &one).first->second;
     const bool is_again = !one.handle.empty() && same_handle != &one;
     if (is_again && says_the_same(*same_handle, one)) continue;
     const DmiStructure* first = by_title.emplace(one.title, &one).first->second;
