@@ -194,10 +194,9 @@ void check_speeds(const Channels& filled, const CpuFamily& family, bool has_pers
                                     [](const MemoryChannel& channel) { return channel.dimms.size() > 1; });
   std::vector<Slot> slow;
   for (const MemoryChannel& channel : filled) append_all(slow, channel.dimms);
-  // Firmware may call them DDR5, but the first MRDIMMs are rated above any RDIMM of their time.
-  const bool has_mrdimms = std::all_of(slow.begin(), slow.end(), [](const Slot& dimm) {
-    return dimm.type == "MRDIMM" || dimm.rated_mt_per_s >= 8800;
-  });
+  // Firmware calls them DDR5, but the first MRDIMMs are rated above any RDIMM of their time.
+  const bool has_mrdimms =
+      std::all_of(slow.begin(), slow.end(), [](const Slot& dimm) { return dimm.rated_mt_per_s >= 8800; });
   const double limit = is_shared
                            ? family.shared_mt_per_s
                            : std::max({family.mt_per_s, has_one_slot_each ? family.one_slot_mt_per_s : 0,

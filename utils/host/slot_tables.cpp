@@ -115,8 +115,7 @@ Slot slot_of_smbios(std::string_view fields, const std::vector<std::string>& tex
                                                    {0x20, "HBM"},
                                                    {0x21, "HBM2"},
                                                    {0x23, "LPDDR5"},
-                                                   {0x24, "HBM3"},
-                                                   {0x25, "MRDIMM"}};
+                                                   {0x24, "HBM3"}};
   const auto type = types.find(number(0x12, 1));
   return {text(0x10),        text(0x11),        type == types.end() ? "DDR" : type->second,
           text(0x17),        size != 0,         bytes,
