@@ -14,7 +14,6 @@ namespace {
 
 // Not by `allowed`: a cpuset hides no node's size, and Linux allows no node that has no memory.
 std::vector<int> nodes_without_dimms(const Machine& machine) {
-  if (cpu_family_of(machine.cpu_model).has_dies_without_channels) return {};
   std::size_t most_cpus = 0;
   for (const Node& node : machine.nodes) most_cpus = std::max(most_cpus, node.cpus.size());
   std::vector<int> ids;
@@ -22,6 +21,7 @@ std::vector<int> nodes_without_dimms(const Machine& machine) {
     // A node with a sliver of the cores serves the system.
     if (node.bytes == 0 && 4 * node.cpus.size() > most_cpus) ids.push_back(node.id);
   }
+  if (!ids.empty() && cpu_family_of(machine.cpu_model).has_dies_without_channels) ids.clear();
   return ids;
 }
 
