@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 #include <set>
 #include <thread>
@@ -40,7 +41,7 @@ class LaunchSequence {
       : request_(request), view_(view), start_(std::move(start)), console_(invocation.console) {
     if (request.gate.relative && !request.baseline)
       refuse("--relative is a way of judging, and there is nothing to judge against.\nAdd --baseline DIR.");
-    if (!request.baseline && (request.gate.junit_file || request.gate.markdown_file)) {
+    if (!request.baseline && !request.judge && (request.gate.junit_file || request.gate.markdown_file)) {
       refuse(
           "--junit and --markdown hold verdicts, and there is nothing to judge against.\nAdd --baseline DIR, "
           "or use -a md for a report.");
@@ -79,21 +80,23 @@ class LaunchSequence {
           printable(run_folder(std::max(run, request_.repeats + 1)).string())));
     }
     if (launches_of(fresh_).size() > 1 && request_.repeats > 1) sum_up_repeats();
-    const std::vector<std::string> reported = launch_ids_;
-    if (goes_on(status) && request_.baseline) status = judge_against_baseline();
-    const bool measured_all = goes_on(status) || judged_;
-    if (measured_all && !request_.baseline && request_.gate.benchmark_file) {
-      save_verdict(request_.gate,
-                   comparison_report(fresh_, fresh_, judge(match(fresh_, fresh_, {}), {}), false),
-                   std::nullopt);
+    reported_ = launch_ids_;
+    if (goes_on(status) && request_.baseline) status = compare_with_baseline();
+    const bool has_verdict = goes_on(status) || has_bad_data_;
+    if (has_verdict) {
+      const ExitStatus judged = give_verdict();
+      status = request_.baseline || request_.judge ? judged : status;
+    } else if (request_.judge && !document_.is_null()) {
+      for (const Key key : {key::result, key::verdict}) document_.erase(key);  // they are of one launch only
     }
     if (!document_.is_null()) console_.print(json_text(document_) + "\n");
-    if (!measured_all) return status;
+    if (!has_verdict) return status;
     status =
-        worse(status, run_analysis(request_.analysis, launch_arguments(folder_, reported, request_.resume),
+        worse(status, run_analysis(request_.analysis,
+                                   launch_arguments(folder_, reported_, request_.resume && !request_.judge),
                                    request_.json, console_));
     if (!last_line_.empty()) console_.print(last_line_ + "\n");
-    return worse(status, own_status_);
+    return status;
   }
 
  private:
@@ -114,8 +117,7 @@ class LaunchSequence {
   }
 
   void sum_up_repeats() {
-    // Each launch of a command with a verdict has its own.
-    if (view_.suspects == nullptr) {
+    if (!request_.judge) {
       const RepeatSummary summary = summarise_repeats(fresh_, view_, request_.verbose);
       if (summary.document.size() < input_limit_bytes)
         PendingFile(folder_ / repeats_file, summary.document).commit();
@@ -142,8 +144,16 @@ class LaunchSequence {
     const ExitStatus status = start_(assignment, captured ? capture : console_);
     launch_ids_.push_back(assignment.launch.id);
     if (request_.json) add_to_document(Json::parse(capture.results, nullptr, false));
-    if (goes_on(status) && request_.status_of && assignment.launch.role != LaunchRole::recheck)
-      own_status_ = worse(own_status_, request_.status_of(assignment.folder, console_));
+    if (request_.judge && status == ExitStatus::failed) {
+      // Wrong data ends the command, and is its verdict.
+      has_bad_data_ =
+          std::ranges::any_of(read_launch(assignment.folder, assignment.launch.id), [](const Record& record) {
+            return record.head.contains(key::result) &&
+                   std::ranges::count(record.points, Status::failed, &RecordedPoint::status) > 0;
+          });
+    }
+    if (has_bad_data_ || assignment.launch.role != LaunchRole::recheck)
+      judged_folders_.push_back(assignment.folder);
     if (goes_on(status) && (request_.baseline || request_.gate.benchmark_file || request_.repeats > 1))
       add_results(assignment);
     return status;
@@ -179,7 +189,7 @@ class LaunchSequence {
     return judge(match(base_, fresh_, request_.gate.allowances), request_.gate.rules(Design::rechecked));
   }
 
-  ExitStatus judge_against_baseline() {
+  ExitStatus compare_with_baseline() {
     // An environment variable holds 128 KiB. Past this, measuring everything again costs little more.
     constexpr std::size_t most_named = 4000;
     Comparison comparison = judge_now();
@@ -206,18 +216,41 @@ class LaunchSequence {
       if (!goes_on(status)) return status;
       comparison = judge_now();
     }
-    const VerdictReport report = comparison_report(base_, fresh_, comparison, request_.gate.strict);
-    ExitStatus status = report.status;
-    if (request_.sum_up) std::tie(last_line_, status) = request_.sum_up(comparison);
-    if (request_.json) {
+    comparison_ = std::move(comparison);
+    return ExitStatus::done;
+  }
+
+  // The text, the document, the files and the status all come from one report.
+  ExitStatus give_verdict() {
+    VerdictReport report;
+    if (comparison_) {
+      report = comparison_report(base_, fresh_, *comparison_, request_.gate.strict);
+    } else if (request_.gate.benchmark_file && !has_bad_data_) {
+      const VerdictReport alone =
+          comparison_report(fresh_, fresh_, judge(match(fresh_, fresh_, {}), {}), false);
+      report.bigger_is_better = alone.bigger_is_better;
+      report.smaller_is_better = alone.smaller_is_better;
+    }
+    if (request_.judge) add_own_verdict(report);
+    if (comparison_ && request_.json) {
       document_[key::comparison] = report.document;
-      if (request_.sum_up) document_[key::comparison][key::line] = std::exchange(last_line_, {});
-    } else if (!request_.sum_up || request_.verbose) {
+    } else if (comparison_ && (!request_.judge || request_.verbose)) {
       console_.print("\n" + verdict_text(report, request_.verbose));
     }
-    save_verdict(request_.gate, report, folder_);
-    judged_ = true;
-    return status;
+    save_verdict(request_.gate, report, comparison_ ? std::optional(folder_) : std::nullopt);
+    return report.status;
+  }
+
+  void add_own_verdict(VerdictReport& report) {
+    const OwnVerdict own = request_.judge(judged_folders_, comparison_ ? &*comparison_ : nullptr, report);
+    if (own.launch->role != LaunchRole::recheck) reported_ = {own.launch->id};
+    if (comparison_) report.document[key::line] = own.last_line;
+    if (!document_.is_null()) document_.update(own.head);
+    if (!request_.json) {
+      console_.print(own.page);
+      last_line_ = own.last_line;
+    }
+    if (!own.error.empty()) console_.error(own.error);
   }
 
   const Request& request_;
@@ -232,8 +265,10 @@ class LaunchSequence {
   std::vector<std::string> launch_ids_;
   Json document_;
   std::string last_line_;
-  bool judged_ = false;
-  ExitStatus own_status_ = ExitStatus::done;
+  std::vector<std::string> reported_;  // the launches that are drawn
+  std::vector<fs::path> judged_folders_;
+  std::optional<Comparison> comparison_;
+  bool has_bad_data_ = false;
 };
 
 }  // namespace

@@ -122,11 +122,6 @@ ExitStatus run_request(const Measurement& measurement, const Request& asked,
         "--topology describes another machine, so nothing can be measured on it.\nAdd --dry-run to see the "
         "plan.");
   }
-  if (request.resume && (request.baseline || request.gate.benchmark_file)) {
-    refuse(
-        "--resume mixes launches, and --baseline and --benchmark-json take whole ones.\nResume first, then "
-        "judge with `xferbench compare`.");
-  }
   if (job && job->assignment) return run_as_pe(measurement, request, *job->assignment, invocation);
   if (job && !request.dry_run) return run_in_users_job(measurement, request, *job, invocation);
   if (job && job->rank != 0) return ExitStatus::done;
@@ -164,6 +159,11 @@ ExitStatus run_request(const Measurement& measurement, const Request& asked,
 
 ExitStatus run_measurement(const Measurement& measurement, const Request& request,
                            const Invocation& invocation) {
+  if (request.resume && (request.baseline || request.gate.benchmark_file)) {
+    refuse(
+        "--resume mixes launches, and --baseline and --benchmark-json take whole ones.\nResume first, then "
+        "judge with `xferbench compare`.");
+  }
   if (invocation.model != nullptr) return run_on_model(measurement, request, invocation);
   const std::optional<JobRank> job = find_job_rank();
   if (!job || job->assignment || !request.json) return run_request(measurement, request, job, invocation);

@@ -210,8 +210,8 @@ void Reporter::end_stage(double seconds) {
   Record record = record_of(0, points_.size());
   const Conclusions conclusions = conclusions_of(record, view_, verbose_);
   Json keys = keys_of(conclusions);
-  has_told_of_noise_ =
-      std::ranges::count(conclusions.findings, noisy_mark, &Finding::keyword) > 0 || is_pooled_later();
+  has_told_of_noise_ = std::ranges::count(conclusions.findings, noisy_mark, &Finding::keyword) > 0 ||
+                       (is_pooled_later() && !view_.is_concluded_later);
   if (plan_.cluster.is_modelled) keys["modelled_seconds"] = seconds;
   const bool has_measured =
       std::any_of(series_.begin(), series_.end(), [](const SeriesState& one) { return one.is_measured; });
@@ -221,9 +221,9 @@ void Reporter::end_stage(double seconds) {
       return std::count_if(own.begin(), own.end(),
                            [&](const RecordedPoint& one) { return one.status == status; });
     };
-    // Kept points join the launch that adds to their command. A series that can have no figure says why,
-    // unless it had some.
-    const bool is_kept = has_measured && count_of_status(Status::ok) > 0;
+    // Kept points join the launch that adds to their command, or that judges them anew. A series that can
+    // have no figure says why, unless it had some.
+    const bool is_kept = (has_measured || view_.is_concluded_later) && count_of_status(Status::ok) > 0;
     if (!state.is_measured && !is_kept) {
       if (count_of_status(Status::skipped) < std::ssize(own)) continue;
       if (record_with_figures(folder_.record_file(*state.series))) {

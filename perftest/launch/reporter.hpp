@@ -51,9 +51,10 @@ class Reporter final : public ResultSink {
     std::optional<Record> replaced = {};
   };
 
-  // The launcher then prints one summary over all its launches. A verdict is of one launch.
+  // The launcher then prints one summary, or one verdict, for all its launches.
   [[nodiscard]] bool is_pooled_later() const {
-    return record_.launch->role == LaunchRole::repeat && !verbose_ && view_.suspects == nullptr;
+    return view_.is_concluded_later ? view_.is_concluded_later()
+                                    : record_.launch->role == LaunchRole::repeat && !verbose_;
   }
   SeriesState& series_of(std::size_t index);
   void tell_of(const PointOutcome& outcome);

@@ -22,6 +22,16 @@ struct LaunchOptions {
   double timeout_seconds = 60;
 };
 
+// What a command that judges its own launches has found.
+// NOLINTNEXTLINE(bugprone-exception-escape): Json's destructor allocates
+struct OwnVerdict {
+  Json head;                             // of the record that holds it
+  std::shared_ptr<const Launch> launch;  // of that record
+  std::string page;                      // unless the launch has printed it
+  std::string last_line = {};
+  std::string error = {};
+};
+
 // A measuring command's whole command line: what to measure, and what to do around that.
 struct Request {
   Options options;
@@ -36,10 +46,9 @@ struct Request {
   std::optional<fs::path> baseline;
   double recheck_seconds = 20;
   GateOptions gate;
-  // For a command that ends with one line on its comparison, and may have a verdict of its own.
-  std::function<std::pair<std::string, ExitStatus>(const Comparison&)> sum_up;
-  // For a command that judges each launch by the record in its folder. Whatever it says, all else goes on.
-  std::function<ExitStatus(const fs::path& folder, Console&)> status_of;
+  // For a command with a verdict of its own, which rests on the records in `folders` and on any comparison
+  // with the baseline. It adds to that comparison's report, and sets the status there.
+  std::function<OwnVerdict(const std::vector<fs::path>& folders, const Comparison*, VerdictReport&)> judge;
   // For a command that writes files of its own where the user says.
   std::function<std::vector<fs::path>(const Plan&)> more_files;
   bool dry_run = false;

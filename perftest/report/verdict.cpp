@@ -31,6 +31,7 @@ std::string verdict_text(const VerdictReport& report, bool every_row) {
 
 std::string verdict_markdown(const VerdictReport& report) {
   std::string text = fmt::format("## xferbench\n\n**Verdict: {}**\n\n", markdown_text(report.headline));
+  if (!report.checks.empty()) text += report.checks.markdown() + "\n";
   for (const auto* lines : {&report.preamble, &report.findings}) {
     for (const std::string& line : *lines) text += fmt::format("- {}\n", markdown_text(line));
   }

@@ -10,15 +10,16 @@
 
 namespace xferbench {
 
-// What `compare`, `ab`, --baseline, `fleet` or `history` has found, ready for each of its forms. Names come
-// from users' files, and stay text in all of them. NOLINTNEXTLINE(bugprone-exception-escape): Json's
-// destructor allocates
+// What `compare`, `ab`, --baseline, `survey`, `fleet` or `history` has found, ready for each of its forms.
+// Names come from users' files, and stay text in all of them. NOLINTNEXTLINE(bugprone-exception-escape):
+// Json's destructor allocates
 struct VerdictReport {
   std::vector<std::string> preamble;
   std::vector<Table::Column> columns;
   std::vector<Table::Row> rows;  // most telling first
   std::vector<std::string> findings;
   std::string headline;
+  Table checks;  // of a survey
   JunitSuite junit;
   Json document;
   // The figures, as github-action-benchmark's two custom tools read them.

@@ -34,6 +34,9 @@ struct View {
   std::function<void(const Record& record)> save_more = {};
   // The points, by index, on which a conclusion rests that needs a second measurement.
   std::vector<std::size_t> (*suspects)(const Record& record) = nullptr;
+  // Set where the conclusions are a verdict, which depends on the command as well as on the points. True if
+  // the launcher prints them, after its last launch.
+  std::function<bool()> is_concluded_later = {};
 };
 
 // The view's, and what is said of every kind of record.

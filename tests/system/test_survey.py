@@ -55,11 +55,18 @@ def test_a_survey_gives_a_page_a_summary_and_a_report():
 
 
 def test_a_lost_byte_is_a_problem():
-    run(RIGGED, *QUICK, "--kernel", "lossy", status=1)
+    run(RIGGED, *QUICK, "--kernel", "lossy", "--junit", "j.xml", status=1)
     record = read_json("output/survey.json")
+    assert ElementTree.parse("j.xml").find(".//testcase[failure]").get("name") == "Data"
     assert record["summary"]["copy_gb_per_s"] is record["summary"]["stream_triad_gb_per_s"] is None
     assert [point["status"] for point in record["points"] if point["step"] == "all-core triad"] == ["failed"]
     assert "data" in [problem["kind"] for problem in record["problems"]]
+
+
+def test_wrong_data_ends_a_repeat_with_its_verdict():
+    printed = run(RIGGED, *QUICK, "--kernel", "lossy", "--repeat", 2, status=1).stdout
+    assert read_json("output/run-1/survey.json")["verdict"] in " ".join(printed.split())
+    assert not Path("output/run-2").exists()
 
 
 def test_expect_ends_with_one_line_and_fails_a_node_that_falls_short():

@@ -29,6 +29,14 @@ struct Advice {
   std::string fix;
 };
 
+// What a check does for the verdict where it does not fail.
+enum class CheckWeight : std::uint8_t {
+  machine,   // its pass is the machine's
+  none,      // it judges no figure
+  asked,     // the user's own standard: its pass passes the survey, and says no more
+  required,  // the same, and the survey cannot pass without it
+};
+
 // One line of a survey's table. It has failed if it has problems.
 struct Check {
   std::string name;
@@ -36,6 +44,7 @@ struct Check {
   bool is_judged = true;
   std::vector<Problem> problems = {};
   std::vector<Advice> advice = {};
+  CheckWeight weight = CheckWeight::machine;
 
   [[nodiscard]] CheckResult result() const {
     return !problems.empty() ? CheckResult::fail : is_judged ? CheckResult::pass : CheckResult::not_judged;

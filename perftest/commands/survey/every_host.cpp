@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "perftest/commands/survey/check.hpp"
 #include "perftest/commands/survey/survey.hpp"
 #include "perftest/launch/baseline.hpp"
 #include "perftest/launch/launcher.hpp"
@@ -58,7 +59,7 @@ Json survey_this_host(Request& request, const Invocation& invocation, const Surv
   }
   ExitStatus status = ExitStatus::failed;
   try {
-    status = survey({invocation.arguments, invocation.environment, console});
+    status = survey({invocation.arguments, invocation.environment, console, invocation.model});
   } catch (const Error& error) {
     console.error(error.what());
     status = error.status();
@@ -67,6 +68,7 @@ Json survey_this_host(Request& request, const Invocation& invocation, const Surv
   if (!record.is_object()) record = Json::object();
   return {{key::name, host_name()},
           {key::status, status},
+          {key::result, member(record, key::result)},
           {key::folder, request.output_dir.string()},
           {key::line, first_filled({console.error_text,
                                     text_at(record.value(key::comparison, Json::object()), key::line),
@@ -90,13 +92,16 @@ VerdictReport hosts_report(const std::vector<Json>& answers, ExitStatus status) 
     const std::string name = text_at(answer, key::name);
     const std::string line = text_at(answer, key::line);
     const ExitStatus own = answer.at(key::status);
-    const char* fault = line.starts_with("error: ") ? "error" : "failure";
-    report.junit.add("survey", name, own == ExitStatus::done ? "" : fault, line, {line});
+    const Json& result = member(answer, key::result);
+    const bool has_passed = own == ExitStatus::done && result == name_of(CheckResult::pass);
+    const char* fault = own == ExitStatus::done                          ? "skipped"
+                        : result.is_null() || own == ExitStatus::refused ? "error"
+                                                                         : "failure";
+    report.junit.add("survey", name, has_passed ? "" : fault, line, {line});
     // A long table is cut, so the hosts that did not pass go first.
-    report.rows.insert(
-        own == ExitStatus::done ? report.rows.end() : report.rows.end() - static_cast<std::ptrdiff_t>(passed),
-        {name, line});
-    passed += own == ExitStatus::done ? 1 : 0;
+    report.rows.insert(report.rows.end() - static_cast<std::ptrdiff_t>(has_passed ? 0 : passed),
+                       {name, line});
+    passed += has_passed ? 1 : 0;
     for (const auto& figure : answer.at(key::summary).items()) {
       const std::string& key = figure.key();
       const bool is_time = key.ends_with("_ns");
@@ -152,6 +157,7 @@ ExitStatus ask_every_host(Request request, const Invocation& invocation) {
     if (answer.is_null())
       answer = {{key::name, hosts[rank]},
                 {key::status, ExitStatus::failed},
+                {key::result, nullptr},
                 {key::folder, nullptr},
                 {key::line,
                  "error: no answer. Check that ssh reaches every host, and that xferbench has the same path "

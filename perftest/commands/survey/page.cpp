@@ -4,6 +4,7 @@
 
 #include "perftest/analysis/wording.hpp"
 #include "perftest/commands/survey/remarks.hpp"
+#include "perftest/commands/survey/summary.hpp"
 #include "perftest/report/table.hpp"
 #include "utils/lists.hpp"
 #include "utils/text.hpp"
@@ -11,8 +12,6 @@
 
 namespace xferbench {
 namespace {
-
-constexpr std::array rate_names{"read", "write", "copy"};
 
 struct RateRow {
   std::string name;
@@ -80,15 +79,18 @@ Table::Cell cell_or_noisy(const std::optional<Figure>& figure) {
   return figure && is_too_noisy(*figure) ? Table::Cell("too noisy") : Table::Cell(figure);
 }
 
-Table checks_table(const SurveyVerdict& verdict) {
-  Table table({{"Check", to_the_left}, {"Result", to_the_left}, {"Finding", to_the_left}});
-  for (const Check& check : verdict.checks)
-    table.add_row({check.name,
-                   check.result() == CheckResult::fail ? "FAIL"
-                   : check.is_judged                   ? "pass"
-                                                       : "not judged",
-                   check.message});
-  return table;
+Json checks_json(const SurveyVerdict& verdict) {
+  Json checks = Json::array();
+  std::size_t next_problem = 0;
+  for (const Check& check : verdict.checks) {
+    Json problems = Json::array();
+    while (problems.size() < check.problems.size()) problems.push_back(next_problem++);
+    checks.push_back({{key::name, check.name},
+                      {key::result, name_of(check.result())},
+                      {key::message, check.message},
+                      {key::problems, problems}});
+  }
+  return checks;
 }
 
 std::vector<Section> table_sections(const SurveyFigures& figures, const Machine& machine) {
@@ -145,55 +147,38 @@ Json first_page_json(const SurveyPage& page, const std::vector<std::string>& rem
 
 }  // namespace
 
-Json summary_json(const SurveyFigures& figures, const Background& background, const Machine& machine) {
-  const auto value_of = [](const std::optional<Figure>& figure) {
-    return figure ? Json(figure->value) : Json();
-  };
-  const auto rate_of = [](const Rates& rates, const char* name) {
-    return rates.contains(name) ? Json(rates.at(name).value) : Json();
-  };
-  Json summary{{key::memory_type, name_of(figures.memories.front().kind)}};
-  for (const MemoryFigures& memory : figures.memories) {
-    const bool is_first = &memory == figures.memories.data();
-    const std::string lead = is_first ? "" : "hbm_";
-    for (const char* name : rate_names) {
-      summary[fmt::format("{}{}_gb_per_s", lead, name)] = rate_of(memory.all_cores, name);
-      summary[fmt::format("{}core_{}_gb_per_s", lead, name)] = rate_of(memory.one_core, name);
-    }
-    const RatedPeak peak = rated_peak(background, machine, memory.kind, is_first);
-    const bool is_known = peak.gb_per_s > 0 && !peak.is_bound;
-    const Json stream = memory.all_cores.contains("copy")
-                            ? Json(as_stream_counts(memory.all_cores.at("copy")).value)
-                            : Json();
-    summary[lead + std::string(key::stream_copy_gb_per_s)] = stream;
-    summary[lead + std::string(key::stream_triad_gb_per_s)] = rate_of(memory.all_cores, "triad");
-    summary[lead + std::string(key::peak_gb_per_s)] = is_known ? Json(peak.gb_per_s) : Json();
-    summary[lead + "peak_source"] = is_known ? Json(peak.source) : Json();
-    const auto share_of = [&](const Json& rate) {
-      const bool is_whole = is_known && rate.is_number() && !background.is_guest && !background.is_confined;
-      return is_whole ? Json(rate.get<double>() / peak.gb_per_s) : Json();
-    };
-    summary[lead + std::string(key::share_of_peak)] = stream <= peak.gb_per_s ? share_of(stream) : Json();
-    summary[lead + std::string(key::read_share_of_peak)] = share_of(rate_of(memory.all_cores, "read"));
+Table checks_table(const Json& checks) {
+  Table table({{"Check", to_the_left}, {"Result", to_the_left}, {"Finding", to_the_left}});
+  for (const Json& check : checks) {
+    const auto result = value_named<CheckResult>(text_at(check, key::result));
+    table.add_row({text_at(check, key::name),
+                   result == CheckResult::fail   ? "FAIL"
+                   : result == CheckResult::pass ? "pass"
+                                                 : "not judged",
+                   text_at(check, key::message)});
   }
-  summary[key::idle_latency_ns] = value_of(figures.idle_latency(machine));
-  summary[key::loaded_latency_ns] = value_of(figures.loaded_latency(machine));
-  return summary;
+  return table;
+}
+
+std::vector<std::string> entry_lines(std::string_view lead, const Json& entries) {
+  std::vector<std::string> lines;
+  for (const Json& entry : entries)
+    lines.push_back(
+        fmt::format("{}: {}. Fix: {}.", lead, text_at(entry, key::message), text_at(entry, key::fix)));
+  return lines;
 }
 
 Conclusions SurveyPage::conclusions(bool verbose) const {
   constexpr std::size_t most_listed = 4;
   constexpr std::size_t most_remarks = 8;
-  Conclusions found{.findings = {remark("verdict", verdict.line)}, .sections_have_findings = true};
-  found.keys = {{key::result, name_of(verdict.result)}, {key::verdict, verdict.line}};
-  Section top{verdict.line, checks_table(verdict)};
+  const std::string line = verdict.line();
+  Conclusions found{.findings = {remark("verdict", line)}, .sections_have_findings = true};
+  found.keys = {
+      {key::result, name_of(verdict.result())}, {key::verdict, line}, {key::checks, checks_json(verdict)}};
+  Section top{line, checks_table(found.keys[key::checks])};
   const auto list = [&](Key key, const char* lead, const Json& entries) {
-    std::vector<std::string> lines;
-    for (const Json& entry : entries) {
-      lines.push_back(
-          fmt::format("{}: {}. Fix: {}.", lead, text_at(entry, key::message), text_at(entry, key::fix)));
-      found.findings.push_back(remark(key, lines.back()));
-    }
+    const std::vector<std::string> lines = entry_lines(lead, entries);
+    for (const std::string& one : lines) found.findings.push_back(remark(key, one));
     const std::vector<std::string> shown = first_of(lines, verbose ? lines.size() : most_listed);
     append_all(top.notes, shown);
     append_all(top.notes, rest_note(lines.size(), shown.size()));
@@ -210,9 +195,6 @@ Conclusions SurveyPage::conclusions(bool verbose) const {
   for (const Advice& one : verdict.advice)
     advice.push_back({{key::kind, one.kind}, {key::message, one.message}, {key::fix, one.fix}});
   list(key::advice, "Advice", advice);
-  for (const Check& check : verdict.checks)
-    found.keys["checks"].push_back(
-        {{key::name, check.name}, {key::result, name_of(check.result())}, {key::message, check.message}});
 
   std::vector<std::string> sentences;
   for (const Finding& finding : closing_findings(*this))

@@ -16,7 +16,9 @@ struct SurveyPage {
   [[nodiscard]] Conclusions conclusions(bool verbose) const;
 };
 
-// The headline figures, by the keys that --at-least and --at-most take.
-Json summary_json(const SurveyFigures& figures, const Background& background, const Machine& machine);
+// Of a record's `checks`.
+Table checks_table(const Json& checks);
+// Of its `problems` or its `advice`.
+std::vector<std::string> entry_lines(std::string_view lead, const Json& entries);
 
 }  // namespace xferbench

@@ -1,14 +1,14 @@
 #include "perftest/commands/survey/survey.hpp"
 
-#include "perftest/analysis/wording.hpp"
 #include "perftest/commands/flows/flows.hpp"
 #include "perftest/commands/idle_options.hpp"
 #include "perftest/commands/latency/latency.hpp"
 #include "perftest/commands/shared_options.hpp"
 #include "perftest/commands/survey/contract.hpp"
+#include "perftest/commands/survey/outcome.hpp"
 #include "perftest/commands/values.hpp"
+#include "perftest/launch/launcher.hpp"
 #include "perftest/plan/point.hpp"
-#include "perftest/record/reader.hpp"
 #include "utils/error.hpp"
 #include "utils/host/dimms.hpp"
 #include "utils/units.hpp"
@@ -18,50 +18,7 @@ namespace {
 
 struct SurveyRequest : Request {
   SurveyOptions asked;
-  std::string failure;  // the verdict of a launch that had a problem
 };
-
-ExitStatus status_of_survey(SurveyRequest& request, const fs::path& folder, Console& console) {
-  const Json head = read_record(folder / "survey.json").head;
-  // These limits may be newer than a record that --resume has kept.
-  for (const Check& limit : check_limits(request.asked.limits, member(head, key::summary))) {
-    if (!limit.problems.empty()) request.failure = fmt::format("FAIL: {}.", limit.message);
-    if (limit.is_judged) continue;
-    console.error(fmt::format("{}.\nDrop that limit; or drop --quick, raise --max-time, or give --peak.",
-                              limit.message));
-    return ExitStatus::refused;
-  }
-  for (const Json& problem : member(head, key::problems)) {
-    if (text_at(problem, key::kind) != "limit") request.failure = text_at(head, key::verdict);
-  }
-  return request.failure.empty() ? ExitStatus::done : ExitStatus::failed;
-}
-
-// A quick survey lacks points of a full one, but every survey has the copy on all cores.
-std::pair<std::string, ExitStatus> hold_against_expected(const Comparison& comparison,
-                                                         const GateOptions& gate) {
-  for (const UnmatchedPoint& gap : comparison.gaps) {
-    if (survey_step_of(gap.fields) == SurveyStep::all_core_copy)
-      return {fmt::format("FALLS SHORT: its cores or nodes are not those expected: {}.", gap.text),
-              ExitStatus::failed};
-  }
-  const auto points = std::count_if(comparison.judgements.begin(), comparison.judgements.end(),
-                                    [](const Judgement& one) { return !one.whole_series; });
-  const Judgement& worst = comparison.judgements.front();
-  if (worst.verdict == Verdict::regressed) {
-    return {fmt::format("FALLS SHORT: {} of {} figures. The worst is {}: {} {} where {} is expected, {}.",
-                        comparison.count(Verdict::regressed, false), points, worst.name,
-                        format_figure(worst.fresh), worst.workload.unit.name, format_figure(worst.base),
-                        format_change(
-                            {1 + worst.change.value, Interval{1 + worst.change.low, 1 + worst.change.high}})),
-            ExitStatus::failed};
-  }
-  const std::size_t unsure = comparison.count(Verdict::inconclusive, false);
-  return {fmt::format("OK: none of {} figures is clearly {:g}% worse than expected{}.", points,
-                      100 * gate.threshold,
-                      unsure == 0 ? "" : fmt::format(", though {} are too uncertain to rule it out", unsure)),
-          comparison_status(comparison, gate.strict)};
-}
 
 OptionGroup survey_options(SurveyRequest& request) {
   SurveyOptions& asked = request.asked;
@@ -104,6 +61,9 @@ OptionGroup expecting_options(SurveyRequest& request) {
   group.reword(
       "--recheck-time",
       "How long to go on measuring points that have changed or are undecided. Default: 20; with --quick, 1.");
+  group.reword("--strict",
+               "Exit 3 where the survey is not judged, doctor warns, or a figure of --expect is undecided.");
+  group.reword("--junit", "Write the checks as JUnit XML.");
   for (Option& option : group.options) {
     if (option.names != "--baseline") continue;
     option.names = "--expect,--baseline";
@@ -124,23 +84,21 @@ Command survey_command(std::span<const Kernel> kernels) {
   request->options.blocks = {1};
   request->gate.threshold = 0.1;  // healthy nodes differ by more than launches do
   request->gate.allowances.missing = true;
-  request->status_of = [&own = *request](const fs::path& folder, Console& console) {
-    return status_of_survey(own, folder, console);
-  };
-  request->sum_up = [&own = *request](const Comparison& comparison) {
-    auto summed = hold_against_expected(comparison, own.gate);
-    if (summed.second != ExitStatus::failed && !own.failure.empty())
-      summed.first = "FALLS SHORT: not of the expected figures, but of its own checks. " + own.failure;
-    return summed;
+  request->judge = [&own = *request](const std::vector<fs::path>& folders, const Comparison* comparison,
+                                     VerdictReport& report) {
+    return survey_outcome(own, folders, comparison, report);
   };
   OptionGroup launch = launch_options(*request).without({"--mpi-threads"});
   launch.reword("--hosts", "Each of these surveys itself, all at once, into a folder with its name.");
   const auto measure =
       measuring(request, {"survey", kernels,
                           [request](const Options& options, Cluster cluster, auto table) {
-                            return plan_survey(options, request->asked, std::move(cluster), table);
+                            Plan plan = plan_survey(options, request->asked, std::move(cluster), table);
+                            // Of the PEs only the first examines the host, as it starts the record.
+                            if (!find_job_rank()) require_limits_measured(plan, request->asked);
+                            return plan;
                           },
-                          survey_view(request->asked),
+                          survey_view(*request, request->asked),
                           // Three, so that even one node has two readers for its fan-out.
                           [](const Machine& machine) {
                             return std::max(static_cast<int>(machine.default_cpu_nodes().size()), 3);

@@ -24,8 +24,19 @@ Plan plan_survey(const Options& options, const SurveyOptions& asked, Cluster clu
 // DRAM and HBM, as far as cores have them for their own. The summary is of the first.
 std::vector<MemoryKind> surveyed_kinds(const Machine& machine, int cpu_node);
 
-// `asked` must outlive it.
-View survey_view(const SurveyOptions& asked);
+// Refuses a limit on a figure that the plan will not give.
+void require_limits_measured(const Plan& plan, const SurveyOptions& asked);
+
+// Whether the verdict needs more than one launch, so that none may print its own.
+inline bool is_concluded_by_launcher(const Request& request) {
+  return request.repeats > 1 || request.baseline;
+}
+
+// Every check of a survey. `comparison` is that of --expect, once it has been made.
+Conclusions conclude_survey(const Record& record, bool verbose, const Comparison* comparison);
+
+// Both must outlive it.
+View survey_view(const Request& request, const SurveyOptions& asked);
 
 // Each host starts a survey of its own, into a folder with its name. `survey` runs the request on this host
 // alone.

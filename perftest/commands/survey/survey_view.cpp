@@ -3,11 +3,14 @@
 #include <set>
 
 #include "perftest/commands/survey/contract.hpp"
+#include "perftest/commands/survey/expected.hpp"
 #include "perftest/commands/survey/page.hpp"
+#include "perftest/commands/survey/summary.hpp"
 #include "perftest/commands/survey/survey.hpp"
 #include "perftest/engine/kinds.hpp"
 #include "perftest/plan/memory_choice.hpp"
 #include "perftest/record/host_json.hpp"
+#include "perftest/record/planned.hpp"
 #include "perftest/report/point_table.hpp"
 #include "perftest/report/table.hpp"
 #include "utils/host/examination.hpp"
@@ -50,6 +53,25 @@ Background background_of(const Record& record) {
           .tolerance = given(key::tolerance)};
 }
 
+// `known` is the plan's background_json().
+void require_limits_of(const Plan& plan, const Json& known) {
+  if (member(known, key::limits).empty() || plan.is_recheck) return;
+  Record record{.head = known};
+  for (const Series& series : plan.series) {
+    for (const auto& point : series.points) {
+      RecordedPoint planned = planned_point(*point, series, plan, record);
+      if (planned.status == Status::planned) record.points.push_back(std::move(planned));
+    }
+  }
+  const Machine& machine = plan.cluster.machine_of(0);
+  const Background background = background_of(record);
+  SurveyFigures figures;
+  for (const MemoryKind kind : surveyed_kinds(machine, record.points.at(0).flows.front().cpu_node()))
+    figures.memories.push_back({kind});
+  require_figures_for(member(known, key::limits), summary_figures(figures, background, machine),
+                      record.points);
+}
+
 Header survey_header(const Plan& /*plan*/, bool /*verbose*/) {
   return {{{"GB/s", "10^9 bytes of payload a second, counted once; STREAM counts a copy twice"}}};
 }
@@ -74,12 +96,15 @@ Table survey_csv(const Record& series) {
                               flow_column("CpuNode", key::cpu_node)});
 }
 
-// The points of each part that would be a problem.
+// The points of each part that would be a problem, and of each figure that is too near its limit.
 std::vector<std::size_t> survey_suspects(const Record& record) {
   const Machine machine = record.machine();
+  const Background background = background_of(record);
   SurveyFigures figures = figures_of_survey(record, machine);
-  std::vector<std::size_t> suspects;
-  if (judge_survey(figures, background_of(record), machine).problems().empty()) return suspects;
+  const bool has_problems = !judge_survey(figures, background, machine).problems().empty();
+  std::vector<std::size_t> suspects = points_near_limits(
+      member(record.head, key::limits), summary_figures(figures, background, machine), record.points);
+  if (!has_problems) return suspects;
   for (const std::vector<MeasuredPart>* parts :
        {&figures.cores, &figures.caches, &figures.nodes, &figures.links}) {
     for (const MeasuredPart& part : *parts) {
@@ -91,13 +116,19 @@ std::vector<std::size_t> survey_suspects(const Record& record) {
   return suspects;
 }
 
-Conclusions conclude_survey(const Record& record, bool verbose) {
+}  // namespace
+
+void require_limits_measured(const Plan& plan, const SurveyOptions& asked) {
+  if (!asked.limits.empty()) require_limits_of(plan, background_json(plan, asked));
+}
+
+Conclusions conclude_survey(const Record& record, bool verbose, const Comparison* comparison) {
   std::vector<std::string> omissions = texts_of(member(record.head, key::left_out));
   std::vector<std::string> failures;
   std::set<std::string> skipped_steps;
   for (const RecordedPoint& point : record.points) {
     if (point.status == Status::skipped && skipped_steps.insert(point.text(key::step)).second)
-      omissions.push_back(fmt::format("part of the step '{}': {}", point.text(key::step), point.reason));
+      append_once(omissions, fmt::format("part of the step '{}': {}", point.text(key::step), point.reason));
     if (point.status == Status::failed)
       failures.push_back(fmt::format("{}, {}", point.text(key::step), point.reason));
   }
@@ -105,27 +136,39 @@ Conclusions conclude_survey(const Record& record, bool verbose) {
   const Machine machine = record.machine();
   const Background background = background_of(record);
   SurveyFigures figures = figures_of_survey(record, machine);
-  std::vector<Check> others =
-      check_limits(member(record.head, key::limits), summary_json(figures, background, machine));
+  SurveyVerdict verdict = judge_survey(figures, background, machine);
+  if (!record.complete) verdict.unfinished = "the survey was stopped";
+  // The checks from here on hold on a disturbed host too.
+  append_all(verdict.checks,
+             check_limits(member(record.head, key::limits), summary_figures(figures, background, machine)));
+  if (!member(record.head, key::expected).is_null())
+    verdict.checks.push_back(check_expected(comparison, record));
+  if (record.launch->role == LaunchRole::recheck)
+    verdict = {.unfinished = "this launch only measures some points of a survey again"};
   if (!failures.empty()) {
     const std::string message = fmt::format("{} failed the check of data or placement, the first in {}",
                                             count_of(failures.size(), "point"), failures.front());
-    others.push_back(
+    verdict.checks.push_back(
         {"Data", message, true, {{"data", message, "run a memory test before this machine is used"}}});
   }
-  const SurveyVerdict verdict = judge_survey(figures, background, machine, others);
   return SurveyPage{machine, background, figures, verdict, omissions}.conclusions(verbose);
 }
 
-}  // namespace
-
-View survey_view(const SurveyOptions& asked) {
+View survey_view(const Request& request, const SurveyOptions& asked) {
   return {.header = survey_header,
           .dry_run = survey_dry_run,
-          .conclude = conclude_survey,
+          .conclude = [](const Record& record,
+                         bool verbose) { return conclude_survey(record, verbose, nullptr); },
           .csv = survey_csv,
-          .known = [&asked](const Plan& plan) { return background_json(plan, asked); },
-          .suspects = survey_suspects};
+          .known =
+              [&request, &asked](const Plan& plan) {
+                Json known = background_json(plan, asked);
+                require_limits_of(plan, known);
+                known[key::expected] = request.baseline ? Json(request.baseline->string()) : Json();
+                return known;
+              },
+          .suspects = survey_suspects,
+          .is_concluded_later = [&request] { return is_concluded_by_launcher(request); }};
 }
 
 }  // namespace xferbench

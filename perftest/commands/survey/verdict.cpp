@@ -43,24 +43,27 @@ std::vector<Advice> advice_of_doctor(const Background& background) {
   return advice;
 }
 
-std::string verdict_line(const SurveyVerdict& verdict, const DimmPeak& dimms, const std::string& excuse) {
-  const std::vector<Problem> problems = verdict.problems();
-  std::string line = verdict.result == CheckResult::pass ? "PASS: no problem was found."
-                     : problems.empty()                  ? fmt::format("NOT JUDGED: {}.",
-                                                                       first_filled({excuse, "no figure could be checked"}))
-                     : problems.size() == 1              ? fmt::format("FAIL: {}.", problems.front().message)
-                                            : fmt::format("FAIL: {} problems were found.", problems.size());
-  if (dimms.channels > 0 && dimms.channels < dimms.channels_possible)
-    line += " " + filled_channels(dimms) + ".";
-  std::vector<std::string> unjudged;
+// Empty if nothing does.
+std::string what_bars_a_pass(const SurveyVerdict& verdict) {
+  if (!verdict.unfinished.empty()) return verdict.unfinished;
+  bool has_passed = false;
   for (const Check& check : verdict.checks) {
-    if (check.result() == CheckResult::not_judged) append_once(unjudged, check.name);
+    if (check.weight == CheckWeight::required && !check.is_judged) return check.message;
+    has_passed = has_passed || (check.weight != CheckWeight::none && check.is_judged);
   }
-  return unjudged.empty()
-             ? line
-             : fmt::format("{} {}: {}.", line,
-                           verdict.result == CheckResult::not_judged ? "That leaves open" : "Not judged",
-                           join(unjudged, ", "));
+  return has_passed ? "" : first_filled({verdict.excuse, "no figure could be checked"});
+}
+
+std::string passing_text(const SurveyVerdict& verdict) {
+  std::vector<std::string> passed;
+  for (const Check& check : verdict.checks) {
+    if (!check.is_judged) continue;
+    if (check.weight == CheckWeight::machine) return "no problem was found";
+    const bool are_many = std::ranges::count(verdict.checks, check.name, &Check::name) > 1;
+    append_once(passed, fmt::format("the {}{}", to_lower(check.name), are_many ? "s" : ""));
+  }
+  return fmt::format("only {} passed, since {}", join(passed, " and "),
+                     first_filled({verdict.excuse, "no other figure could be checked"}));
 }
 
 }  // namespace
@@ -71,28 +74,47 @@ std::vector<Problem> SurveyVerdict::problems() const {
   return all;
 }
 
-SurveyVerdict judge_survey(SurveyFigures& figures, const Background& background, const Machine& machine,
-                           const std::vector<Check>& others) {
+CheckResult SurveyVerdict::result() const {
+  if (!problems().empty()) return CheckResult::fail;
+  return what_bars_a_pass(*this).empty() ? CheckResult::pass : CheckResult::not_judged;
+}
+
+std::string SurveyVerdict::line() const {
+  const std::vector<Problem> all = problems();
+  std::string text = result() == CheckResult::pass ? fmt::format("PASS: {}.", passing_text(*this))
+                     : all.empty()                 ? fmt::format("NOT JUDGED: {}.", what_bars_a_pass(*this))
+                     : all.size() == 1             ? fmt::format("FAIL: {}.", all.front().message)
+                                                   : fmt::format("FAIL: {}. That is one of {} problems.",
+                                                                 all.front().message, all.size());
+  if (!aside.empty()) text += " " + aside + ".";
+  std::vector<std::string> unjudged;
+  for (const Check& check : checks) {
+    if (check.result() == CheckResult::not_judged) append_once(unjudged, check.name);
+  }
+  return unjudged.empty()
+             ? text
+             : fmt::format("{} {}: {}.", text,
+                           result() == CheckResult::not_judged ? "That leaves open" : "Not judged",
+                           join(unjudged, ", "));
+}
+
+SurveyVerdict judge_survey(SurveyFigures& figures, const Background& background, const Machine& machine) {
   const std::vector<Check> of_parts = check_parts(figures, background, machine);
   SurveyVerdict verdict{.checks = check_memories(figures, background, machine)};
   append_all(verdict.checks, of_parts);
-  const std::string excuse = disturbance(figures, background);
+  verdict.excuse = disturbance(figures, background);
   for (Check& check : verdict.checks) {
     // One that could not fail here must not pass either.
-    if (check.result() != CheckResult::not_judged && !excuse.empty())
-      check = {check.name, check.message + ", but " + excuse, false};
-    if (check.result() == CheckResult::pass) verdict.result = CheckResult::pass;
+    if (check.result() != CheckResult::not_judged && !verdict.excuse.empty())
+      check = {check.name, check.message + ", but " + verdict.excuse, false};
     append_all(verdict.advice, check.advice);
   }
   if (figures.memories.front().kind == MemoryKind::dram)
-    verdict.checks.push_back(check_channels(background.dimms, machine));
-  append_all(verdict.checks, others);
-  for (const Check& check : others) {
-    if (check.result() == CheckResult::pass) verdict.result = CheckResult::pass;
-  }
-  if (!verdict.problems().empty()) verdict.result = CheckResult::fail;
+    verdict.checks.emplace_back(check_channels(background.dimms, machine)).weight = CheckWeight::none;
   append_all(verdict.advice, advice_of_doctor(background));
-  verdict.line = verdict_line(verdict, background.dimms, excuse);
+  if (const DimmPeak& dimms = background.dimms;
+      dimms.channels > 0 && dimms.channels < dimms.channels_possible)
+    verdict.aside = filled_channels(dimms);
   return verdict;
 }
 

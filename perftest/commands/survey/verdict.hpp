@@ -9,17 +9,20 @@
 
 namespace xferbench {
 
+// The result and the line follow from the checks, so a check that is added later counts in both.
 struct SurveyVerdict {
-  CheckResult result = CheckResult::not_judged;
-  std::string line;
   std::vector<Check> checks;
   std::vector<Advice> advice;
+  std::string excuse;      // why no figure of the machine is judged
+  std::string unfinished;  // why it cannot pass, whatever its checks say
+  std::string aside;       // a sentence that the line carries
 
   [[nodiscard]] std::vector<Problem> problems() const;
+  [[nodiscard]] CheckResult result() const;
+  [[nodiscard]] std::string line() const;
 };
 
-// Marks the slow parts among `figures`. `others` are the checks that hold on a disturbed host too.
-SurveyVerdict judge_survey(SurveyFigures& figures, const Background& background, const Machine& machine,
-                           const std::vector<Check>& others = {});
+// The checks of the machine. Marks the slow parts among `figures`.
+SurveyVerdict judge_survey(SurveyFigures& figures, const Background& background, const Machine& machine);
 
 }  // namespace xferbench
