@@ -63,8 +63,8 @@ void require_figures_for(const Json& limits, const std::vector<SummaryFigure>& s
   for (const Json& limit : limits) {
     const SummaryFigure& row = ContractLimit(limit, summary).row;
     if (!row.obstacle.empty())
-      refuse("{} has a limit, and is not measured on this machine, since {}.\nMend that, or drop the limit.",
-             row.key, row.obstacle);
+      refuse("{} has a limit, and is not measured on this machine, since {}.\nDrop the limit.", row.key,
+             row.obstacle);
     if (row.rests_on && std::ranges::none_of(planned, row.rests_on))
       refuse(
           "{} has a limit, and is not measured by this plan.\nDrop the limit; or drop --quick, or raise "

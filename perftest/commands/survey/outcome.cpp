@@ -32,7 +32,7 @@ std::ptrdiff_t checks_with(CheckResult result, const Json& head) {
 // The plan had its points, and they were skipped. Empty if there is none.
 std::string limit_without_figure(const Json& head) {
   for (const Json& limit : member(head, key::limits)) {
-    const std::string key = text_at(limit, key::key);
+    std::string key = text_at(limit, key::key);
     if (member(member(head, key::summary), Key(key)).is_null()) return key;
   }
   return "";
