@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "utils/interval.hpp"
@@ -40,6 +41,21 @@ inline bool is_below(const Figure& figure, const Figure& other) {
 // Whether one of the two is shown to be worse.
 inline bool differ(const Figure& one, const Figure& other) {
   return is_worse(one, other) || is_worse(other, one);
+}
+
+// Of parts that should be equal, the one to hold the others against: a fault makes a part slower, and may hit
+// most of them. It goes by what their intervals assure, so that no stroke of luck sets the mark.
+inline bool is_surely_better(const Figure& figure, const Figure& other, bool lower_is_better = false) {
+  const auto assured = [&](const Figure& one) {
+    const Interval interval = one.interval.value_or(Interval{one.value, one.value});
+    return lower_is_better ? -interval.high : interval.low;
+  };
+  return assured(figure) > assured(other);
+}
+
+// Dies and chiplets of one processor may have a core more or less.
+inline bool are_alike_counts(std::size_t cores, std::size_t other) {
+  return 8 * std::min(cores, other) >= 7 * std::max(cores, other);
 }
 
 // A figure that is given, and not measured.

@@ -127,9 +127,9 @@ TEST(MatrixFindings, CompareLikeWithLike) {
 TEST(MatrixFindings, NameTheRouteThatIsUnlikeItsLike) {
   std::vector<MatrixCell> cells = even_matrix();
   cells[3].figure = within(0.01, cells[3].figure.value * 0.6);
-  EXPECT_THAT(
-      messages_of(matrix_findings(edited_machine({}), cells, bandwidth_unit)),
-      Contains(HasSubstr("differs from similar ones by -40%: put by node 0's cores from node 2 to node 3")));
+  EXPECT_THAT(messages_of(matrix_findings(edited_machine({}), cells, bandwidth_unit)),
+              Contains(HasSubstr(
+                  "differs from the best of its like by -40%: put by node 0's cores from node 2 to node 3")));
 }
 
 TEST(MatrixFindings, RankNothingThatIntervalsDoNotPart) {

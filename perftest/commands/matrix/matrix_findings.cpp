@@ -43,8 +43,13 @@ class RouteStudy {
     for (const MatrixCell& cell : cells) {
       if (cell.blocks != most[cell.route.cpu_node]) continue;
       widest_.push_back(cell);
-      by_route_[{cell.route.cpu_node, cell.route.source_node, cell.route.destination_node}].push_back(
-          cell.figure);
+    }
+    find_usual();
+    // A faulty node would hide what its kind of route costs, or pass for that cost.
+    for (std::size_t index = 0; index < widest_.size(); ++index) {
+      const Route& route = widest_[index].route;
+      by_route_[{route.cpu_node, route.source_node, route.destination_node}].push_back(
+          is_odd(index) ? usual_[index].value() : widest_[index].figure);
     }
   }
 
@@ -150,28 +155,15 @@ class RouteStudy {
   void add_odd_routes() {
     keyword_ = "odd_route";
     constexpr std::size_t most_listed = 8;
-    std::map<std::tuple<std::string, std::string, std::uint64_t, int, int>, std::vector<const MatrixCell*>>
-        families;
-    for (const MatrixCell& cell : widest_) {
-      const auto distance = [&](std::optional<int> node) {
-        return machine_.distance(cell.route.cpu_node, node.value_or(-1)).value_or(0);
-      };
-      families[{cell.test, kind_of(cell), cell.blocks, distance(cell.route.source_node),
-                distance(cell.route.destination_node)}]
-          .push_back(&cell);
-    }
     std::multimap<double, std::string, std::greater<>> odd;
     bool any_alike = false;
-    for (const auto& [key, alike] : families) {
-      if (alike.size() < 2) continue;
-      const Figure usual = usual_figure(alike);
-      any_alike = any_alike || usual.interval;
-      for (const MatrixCell* cell : alike) {
-        const double change = cell->figure.value / usual.value - 1;
-        if (std::abs(change) <= 0.2 || !differ(cell->figure, usual)) continue;
-        odd.emplace(std::abs(change), fmt::format("One route differs from similar ones by {:+.0f}%: {}.",
-                                                  change * 100, describe(*cell)));
-      }
+    for (std::size_t index = 0; index < widest_.size(); ++index) {
+      any_alike = any_alike || (usual_[index] && usual_[index]->interval);
+      if (!is_odd(index)) continue;
+      const double change = widest_[index].figure.value / usual_[index].value().value - 1;
+      odd.emplace(std::abs(change),
+                  fmt::format("One route differs from the best of its like by {:+.0f}%: {}.", change * 100,
+                              describe(widest_[index])));
     }
     if (any_alike && odd.empty()) add("No route clearly differs from similar ones by over 20%.");
     std::size_t listed = 0;
@@ -223,12 +215,38 @@ class RouteStudy {
     return unit_.lower_is_better ? 1 / figure.value : figure.value;
   }
 
-  // Of two like routes the faster counts as usual, since a fault makes a route slower.
-  [[nodiscard]] Figure usual_figure(const std::vector<const MatrixCell*>& alike) const {
-    std::vector<Figure> figures;
-    figures.reserve(alike.size());
-    for (const MatrixCell* cell : alike) figures.push_back(cell->figure);
-    return figures.size() == 2 ? figures[speed(figures[0]) < speed(figures[1]) ? 1 : 0] : typical(figures);
+  void find_usual() {
+    // Of each kind of route, and then by their blocks.
+    struct Best {
+      Figure figure;
+      std::size_t routes = 0;
+    };
+    std::map<std::tuple<std::string, std::string, int, int>, std::map<std::uint64_t, Best>> families;
+    const auto family_of = [&](const MatrixCell& cell) -> auto& {
+      const auto distance = [&](std::optional<int> node) {
+        return machine_.distance(cell.route.cpu_node, node.value_or(-1)).value_or(0);
+      };
+      return families[{cell.test, kind_of(cell), distance(cell.route.source_node),
+                       distance(cell.route.destination_node)}];
+    };
+    const auto add_to = [&](Best& best, const Best& more) {
+      if (best.routes == 0 || is_surely_better(more.figure, best.figure, unit_.lower_is_better))
+        best.figure = more.figure;
+      best.routes += more.routes;
+    };
+    for (const MatrixCell& cell : widest_) add_to(family_of(cell)[cell.blocks], {cell.figure, 1});
+    for (const MatrixCell& cell : widest_) {
+      Best best;
+      for (const auto& [blocks, of_these] : family_of(cell)) {
+        if (are_alike_counts(blocks, cell.blocks)) add_to(best, of_these);
+      }
+      usual_.push_back(best.routes > 1 ? std::optional(best.figure) : std::nullopt);
+    }
+  }
+
+  [[nodiscard]] bool is_odd(std::size_t index) const {
+    const std::optional<Figure>& usual = usual_[index];
+    return usual && is_worse(widest_[index].figure, *usual, {0.2, unit_.lower_is_better});
   }
 
   [[nodiscard]] std::optional<Figure> figure_of(int cpu_node, std::optional<int> source,
@@ -267,8 +285,9 @@ class RouteStudy {
   const Machine& machine_;
   const std::vector<MatrixCell>& all_;
   Unit unit_;
-  const char* keyword_ = "";        // of the findings that are being added
-  std::vector<MatrixCell> widest_;  // those with the most blocks
+  const char* keyword_ = "";                  // of the findings that are being added
+  std::vector<MatrixCell> widest_;            // those with the most blocks
+  std::vector<std::optional<Figure>> usual_;  // of each of those: the best of its like, if it has any
   std::map<std::tuple<int, std::optional<int>, std::optional<int>>, std::vector<Figure>> by_route_;
 };
 
