@@ -14,6 +14,7 @@ namespace xferbench {
 namespace {
 
 constexpr int memory_level = 9;
+constexpr double least_step = 1.6;  // from one level to the next; missing a TLB adds less
 
 // Rungs from `first` to before `end`, of about one latency.
 struct FlatRun {
@@ -36,7 +37,6 @@ std::vector<double> rising_latencies(const std::vector<Rung>& rungs) {
 
 std::vector<FlatRun> plateaus_in(const std::vector<Rung>& rungs, const std::vector<double>& values) {
   constexpr double flat = 1.3;
-  constexpr double least_step = 1.6;  // missing a TLB adds less
   const auto octave = [&](std::size_t index) { return std::log2(static_cast<double>(rungs[index].bytes)); };
   std::vector<FlatRun> plateaus;
   for (FlatRun run; run.end < rungs.size(); run.first = run.end) {
@@ -166,13 +166,20 @@ Ladder ladder_of(const std::vector<RecordedPoint>& points) {
 }
 
 void name_levels(std::vector<RecordedPoint>& points) {
-  const std::vector<Level> levels = ladder_of(points).levels();
+  const Ladder ladder = ladder_of(points);
+  const std::vector<Level> levels = ladder.levels();
   for (RecordedPoint& point : points) {
     if (!point.ok() || !has_mode(point, PointKind::ladder)) continue;
     const auto level = std::find_if(levels.begin(), levels.end(), [&](const Level& one) {
       return one.next_bytes == 0 || point.size_bytes() <= one.last_bytes;
     });
     point.fields[key::level] = level == levels.end() ? std::string(memory_level_name) : level->name();
+    // A cache that has no plateau, as a guest's share of an L3, still serves what is far quicker than memory.
+    if (level != levels.end() && level != levels.begin() && !level->cache &&
+        !point.at(key::read_kernel).is_null() &&
+        least_step * point.figure.value < level->typical.latency.value)
+      point.fields[key::level] =
+          Level{claimed_level(ladder, std::min(point.size_bytes(), ladder.cache_bytes))}.name();
   }
 }
 

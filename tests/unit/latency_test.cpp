@@ -48,6 +48,28 @@ std::vector<std::string> level_names(const Ladder& ladder) {
   return names;
 }
 
+// As on a Xeon guest, whose share of the L3 makes no plateau.
+TEST(Ladder, WhatIsFarQuickerThanMemoryIsNotCalledSo) {
+  std::vector<RecordedPoint> points;
+  for (std::uint64_t bytes = 12 * kib; bytes <= 768 * mib; bytes *= 2) {
+    RecordedPoint& point = points.emplace_back(RecordedPoint{.status = Status::ok});
+    point.figure = {within(bytes <= 48 * kib  ? 1.6
+                           : bytes <= 2 * mib ? 5
+                           : bytes == 3 * mib ? 44
+                                              : 137,
+                           0.02)};
+    point.fields = {{key::mode, "ladder"},
+                    {key::size_bytes, bytes},
+                    {key::read_kernel, "avx2"},
+                    {key::cache_bytes, 107 * mib},
+                    {key::claimed_caches, {{1, 48 * kib}, {2, 2 * mib}, {3, 105 * mib}}}};
+  }
+  name_levels(points);
+  EXPECT_EQ(points[7].text(key::level), "L2");
+  EXPECT_EQ(points[8].text(key::level), "L3");
+  EXPECT_EQ(points[9].text(key::level), "memory");
+}
+
 // A queue: latency doubles at `knee_gb_per_s`.
 LoadCurve scripted_curve(int node, double idle, double knee_gb_per_s, double most_gb_per_s,
                          double margin = 0.02) {
