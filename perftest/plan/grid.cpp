@@ -11,6 +11,16 @@
 #include "utils/text.hpp"
 
 namespace xferbench {
+namespace {
+
+// STREAM's rules want that of each array, and a triad's source holds two.
+std::uint64_t whole_walk_bytes(const Point& point) {
+  return point.caches.bytes * static_cast<std::uint64_t>(cold_multiple) *
+         (point.test->operation == Operation::triad ? 2 : 1);
+}
+
+}  // namespace
+
 std::uint64_t default_blocks(const Cluster& cluster,
                              const std::vector<std::shared_ptr<Placement>>& placements, std::uint64_t most) {
   std::uint64_t blocks = most;
@@ -95,8 +105,7 @@ void Grid::add_points(const Point& model, const Method& method, const std::share
         if (!caches_by_blocks_.contains(blocks))
           caches_by_blocks_[blocks] = reached_caches(cluster_, *placement, blocks);
         point.caches = caches_by_blocks_[blocks];
-        point.walk_bytes =
-            options_.arena_bytes.value_or(point.caches.bytes * static_cast<std::uint64_t>(cold_multiple));
+        point.walk_bytes = options_.arena_bytes.value_or(whole_walk_bytes(point));
       }
       for (const std::uint64_t size : model.size_bytes == 0 ? sizes_ : std::vector{model.size_bytes}) {
         point.size_bytes = size;
@@ -129,9 +138,8 @@ std::string Grid::fit(Placement& placement) {
     for (const double multiple : shorter_multiples) {
       for (Point* point : points) {
         point->is_fitted = true;
-        point->walk_bytes =
-            static_cast<std::uint64_t>(std::min(cold_multiple * static_cast<double>(point->caches.bytes),
-                                                multiple * static_cast<double>(most_caches)));
+        point->walk_bytes = static_cast<std::uint64_t>(std::min(static_cast<double>(whole_walk_bytes(*point)),
+                                                                multiple * static_cast<double>(most_caches)));
       }
       if (size_ranges().empty()) return "";
     }
