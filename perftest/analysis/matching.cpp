@@ -54,6 +54,9 @@ struct IndexedResults {
       for (const Key key : {key::compiler, key::xferbench, key::build})
         note(key, text_at(noted->software, key));
     }
+    const Json& identity = member(member(record.head, key::machine), key::identity);
+    note("BIOS", text_at(identity, key::bios));
+    note(key::microcode, text_at(identity, key::microcode));
     const Json& one_sided = member(record.head, key::one_sided);
     note("one-sided MPI",
          trim(text_at(one_sided, key::component) + " " + text_at(one_sided, key::transport)));
@@ -102,7 +105,8 @@ std::vector<std::string> differences_between(ValuesByName before, ValuesByName a
   }
   for (const auto& entry : after) before.try_emplace(entry.first);
   // Not every record tells these.
-  for (const std::string& name : std::array<std::string, 3>{key::build, key::page_bytes, "one-sided MPI"}) {
+  for (const std::string& name :
+       std::array<std::string, 5>{key::build, key::page_bytes, "one-sided MPI", "BIOS", key::microcode}) {
     if (before[name].empty() || after[name].empty()) before.erase(name);
   }
   for (const auto& [name, values] : before) {
