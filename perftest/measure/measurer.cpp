@@ -53,6 +53,7 @@ class StageMeasurer {
                                 [&] { return executor_.from_first_pe(has_time() ? "y" : "n") == "y"; }};
       rounds_->run(hooks);
       rounds_->measure_again(suspects(), hooks);
+      for (std::size_t group = 0; group < stage_.groups.size(); ++group) soak(group);
     } catch (const SharedError&) {
       hand_over();
       throw;
@@ -233,6 +234,37 @@ class StageMeasurer {
     if (is_first || unshown_seconds_ > seconds_between_handovers) hand_over();
   }
 
+  // Its samples are long, so that the checks between them leave the machine little time to cool.
+  void soak(std::size_t group) {
+    constexpr double seconds_between_handovers = 5;
+    const std::size_t member = stage_.groups[group].members.front();
+    Point lasting = *stage_.points[member];
+    if (lasting.soak_seconds == 0 || points_[member].is_over || plan_.is_recheck) return;
+    lasting.span_seconds = std::clamp(lasting.soak_seconds / SoakCurve::most_steps / 2, 0.01, 0.25);
+    hand_over();
+    if (const std::string refusal = executor_.set_up(stage_.heaps[stage_.groups[group].heap], lasting);
+        !refusal.empty())
+      return end(member, Status::skipped, refusal);
+    const SampleRequest request{&lasting, methods_[group].kernel, 1, member};
+    const double start = executor_.elapsed_seconds();
+    for (bool goes_on = true; goes_on && !points_[member].is_over;) {
+      const Batch batch = executor_.take({&request, 1}, false);
+      const double seconds = executor_.elapsed_seconds() - start;
+      for (const auto& [id, fault] : batch.faults) end(member, Status::failed, "in the soak, " + fault);
+      for (const Sample& taken : batch.samples) {
+        std::vector<double> rates;
+        rates.reserve(taken.flows.size());
+        for (const FlowTiming& flow : taken.flows) rates.push_back(lasting.figure_of(flow.figure_seconds));
+        if (sink_ != nullptr) logs_[member].soak.add(seconds, lasting.soak_seconds, rates);
+        unshown_seconds_ += taken.wall_seconds;
+      }
+      touched_.insert(member);
+      if (sink_ != nullptr) sink_->show_progress(std::min(seconds / lasting.soak_seconds, 1.0), "the soak");
+      if (unshown_seconds_ > seconds_between_handovers) hand_over();
+      goes_on = executor_.from_first_pe(seconds < lasting.soak_seconds ? "y" : "n") == "y";
+    }
+  }
+
   // The first reference leads, so that it finds the caches the same whatever the point's kernel is.
   Due due_in(const GroupRound& step, const Method& method) {
     Due due;
@@ -337,8 +369,8 @@ class StageMeasurer {
             Status::ok,
             "",
             logs_[member],
-            !has_ended_ &&
-                (is_partial(member) || std::any_of(secondaries.begin(), secondaries.end(), is_partial)),
+            !has_ended_ && (is_partial(member) || stage_.points[member]->soak_seconds > 0 ||
+                            std::any_of(secondaries.begin(), secondaries.end(), is_partial)),
             plan_.sampling.precision && rounds_->is_imprecise(member)};
   }
 

@@ -144,6 +144,7 @@ Fields scheme_fields(const Point& point, const Plan& plan) {
   append(fields, {{key::sharing, Role::series, scheme.same_lines ? Json("same lines") : Json()},
                   {key::least_transfers, Role::setting, unless_zero(point.set_transfers.value_or(0))}});
   append(fields, common_fields(point, plan));
+  if (point.soak_seconds > 0) fields.push_back({key::soak_length_seconds, Role::setting, point.soak_seconds});
   fields.push_back({key::turn, Role::point, unless_zero(scheme.turn)});
   return fields;
 }

@@ -78,7 +78,7 @@ double forecast_seconds(const Point& point, const EquivalentPoints& group, const
   const double walks = point.is_of_transfers() ? times_round * static_cast<double>(point.walk_bytes) /
                                                      assumed_bytes_per_second(point)
                                                : 0;
-  return trial + walks + samples * (sample + secondaries) * with_warm_up_and_check;
+  return trial + walks + point.soak_seconds + samples * (sample + secondaries) * with_warm_up_and_check;
 }
 
 }  // namespace

@@ -82,6 +82,7 @@ struct Point {
   // Of flows that run at once.
   std::shared_ptr<const Scheme> scheme;
   double span_seconds = 0;                     // at the least
+  double soak_seconds = 0;                     // for which it goes on after all other points are done
   std::optional<std::uint64_t> set_transfers;  // by --loop-count
   std::size_t solo = 0;                        // the one of the scheme's that runs `alone`
 

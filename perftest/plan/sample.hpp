@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "perftest/plan/point.hpp"
+#include "perftest/plan/soak_curve.hpp"
 #include "perftest/plan/warning.hpp"
 #include "utils/interval.hpp"
 
@@ -81,6 +82,7 @@ struct SampleLog {
   Pages pages = Pages::small;
   Tail tail;
   bool is_resumed = false;
+  SoakCurve soak;
 
   // Enough to go on sampling.
   [[nodiscard]] SampleLog without_flows() const;

@@ -79,7 +79,7 @@ Json machine_json(const Machine& machine) {
             {key::os, machine.os},
             {key::cores, machine.cores_of(machine.cpu_ids()).size()},
             {key::threads, machine.cpus.size()},
-            {"slow_cpus", slow_cpus},
+            {key::slow_cpus, slow_cpus},
             {key::line_bytes, machine.line_bytes},
             {key::caches, caches_json(machine)},
             {key::nodes, nodes}};

@@ -79,6 +79,15 @@ void enter_secondaries(const Point& point, const SampleLog& log, RecordedPoint& 
   if (!has_reference) recorded.fields[key::reference_gb_per_s] = nullptr;
 }
 
+void enter_soak(const SoakCurve& soak, RecordedPoint& recorded) {
+  const auto rounded = [](double value) { return std::round(1000 * value) / 1000; };
+  for (const SoakCurve::Step& step : soak.steps()) {
+    recorded.fields[key::soak_seconds].push_back(rounded(step.seconds));
+    for (std::size_t flow = 0; flow < step.gb_per_s.size(); ++flow)
+      recorded.flows[flow].fields[key::soak_gb_per_s].push_back(rounded(step.gb_per_s[flow]));
+  }
+}
+
 // The payload that was found right in one destination.
 std::uint64_t verified_bytes(const Point& point, const std::vector<FlowTiming>& flows,
                              std::uint64_t iterations) {
@@ -133,6 +142,7 @@ void enter_outcome(const PointOutcome& outcome, const Point& point, const Plan& 
   const Json finer = finer_figures(point, flows[point.placement->profiled_flow.value_or(0)], log.tail);
   for (const auto& figure : finer.items()) roles.add(FieldRole::figure, Key(figure.key()));
   enter_secondaries(point, log, recorded, roles);
+  enter_soak(log.soak, recorded);
 
   Json& fields = recorded.fields;
   fields.update(finer);

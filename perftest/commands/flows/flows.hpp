@@ -12,6 +12,7 @@ struct FlowsOptions {
   bool same_lines = false;
   bool is_triad = false;           // listed flows make that in place of a copy
   std::optional<bool> each_alone;  // if absent, only where they are few
+  std::optional<int> pes;          // of a pattern, where the launch has more for other points
   std::string label;               // names listed flows in place of their text
 };
 

@@ -127,7 +127,8 @@ class FlowsPlanner {
 
  private:
   std::vector<int> counts_for(const FlowPattern& pattern) {
-    std::vector<int> counts = pe_counts_of(options_.placement, cluster_);
+    std::vector<int> counts = asked_.pes ? std::vector{std::min(*asked_.pes, cluster_.pes())}
+                                         : pe_counts_of(options_.placement, cluster_);
     if (counts.back() < pattern.fewest_pes)
       refuse("--pattern {} needs {} PEs or more, and has {}.\nRaise -pes.", pattern.name, pattern.fewest_pes,
              counts.back());
