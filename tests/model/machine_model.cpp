@@ -48,9 +48,18 @@ std::vector<Gpu> MachineModel::gpus_of(const nlohmann::json& description) {
 MachineModel::MachineModel(nlohmann::json description, const Machine& machine)
     : description_(std::move(description)),
       machine_(machine),
+      caches_on_a_link_(static_cast<int>(given("/cache_link/caches", 1))),
       core_rate_(description_.at("core_gb_per_s").get<double>() * gb),
       link_latency_seconds_(description_.value("/socket_link/latency_ns"_json_pointer, 0.0) * 1e-9) {
-  for (const nlohmann::json& fault : description_.value("faults", nlohmann::json::array())) {
+  advance_to(0);
+}
+
+bool MachineModel::advance_to(double seconds) {
+  const double before = std::exchange(seconds_, seconds);
+  bool has_changed = false;
+  for (const nlohmann::json& fault : description_["faults"]) {
+    if (const double begin = fault.value("after_seconds", 0.0); begin <= before || begin > seconds) continue;
+    has_changed = true;
     const auto weaken = [&](Part part, int one, int other = 0) {
       factors_.try_emplace({part, one, other}, 1).first->second *= fault.at("factor").get<double>();
     };
@@ -66,13 +75,17 @@ MachineModel::MachineModel(nlohmann::json description, const Machine& machine)
     }
     if (!fault.contains("cache_of")) continue;
     for (const Part part : {Part::cache_reads, Part::cache_writes})
-      weaken(part, last_cache_of(fault["cache_of"]));
+      weaken(part, cache_link_of(fault["cache_of"]));
   }
+  return has_changed;
 }
 
-int MachineModel::last_cache_of(int cpu) const {
+int MachineModel::cache_link_of(int cpu) const {
   if (machine_.find_cpu(cpu) == nullptr) refuse("the model has no CPU {}.", cpu);
-  return machine_.last_cache_of(cpu);
+  const int cache = machine_.last_cache_of(cpu);
+  const auto before = std::count_if(machine_.caches.begin(), machine_.caches.begin() + std::max(cache, 0),
+                                    [](const Cache& one) { return one.level >= 3; });
+  return static_cast<int>(before) / caches_on_a_link_;
 }
 
 const nlohmann::json& MachineModel::memory_of(int node) const {
@@ -163,7 +176,7 @@ std::map<MachineModel::Resource, double> MachineModel::way_of(const Demand& dema
     const int socket = machine_.find_cpu(demand.unit)->socket;
     const int far = machine_.socket_of(place->id).value_or(socket);
     way[{Part::node, place->id, 0}] += bytes;
-    way[{reads ? Part::cache_reads : Part::cache_writes, last_cache_of(demand.unit), 0}] += bytes;
+    way[{reads ? Part::cache_reads : Part::cache_writes, cache_link_of(demand.unit), 0}] += bytes;
     if (far != socket) way[{Part::link, reads ? far : socket, reads ? socket : far}] += bytes;
   };
   pass(demand.source, true);

@@ -39,6 +39,9 @@ class MachineModel {
     bool is_stream = false;
   };
 
+  // Lets the faults begin whose `after_seconds` have passed. Returns whether any has.
+  bool advance_to(double seconds);
+
   // Max-min fair: all rise evenly, each until something on its way is full.
   [[nodiscard]] std::vector<double> rates_of(const std::vector<Demand>& demands) const;
 
@@ -76,13 +79,15 @@ class MachineModel {
   [[nodiscard]] int socket_of(Place place) const;
   [[nodiscard]] double given(const char* pointer, double otherwise) const;
   [[nodiscard]] double capacity_of(const Resource& resource) const;
-  [[nodiscard]] int last_cache_of(int cpu) const;
+  [[nodiscard]] int cache_link_of(int cpu) const;
   [[nodiscard]] const nlohmann::json& memory_of(int node) const;
 
   nlohmann::json description_;
   const Machine& machine_;
+  int caches_on_a_link_;
   double core_rate_;
   double link_latency_seconds_;
+  double seconds_ = -1;
   std::map<Resource, double> factors_;  // of its faults
 };
 

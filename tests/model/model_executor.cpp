@@ -240,6 +240,7 @@ const ModelExecutor::Flows& ModelExecutor::flows_of(const Point& point) {
 Sample ModelExecutor::sample(const SampleRequest& request) {
   const Point& point = *request.point;
   const auto size = static_cast<double>(point.transfer_bytes());
+  if (model_.advance_to(seconds_)) known_.clear();
   const double trips = point.kind == PointKind::pairs ? 2 * bounced_lines : 1;
   Sample found{.flows = flows_of(point)};
   double span = point.kind == PointKind::load ? Traffic::span_seconds : point.span_seconds;
