@@ -23,12 +23,15 @@ enum class SurveyStep : std::uint8_t {
   fan_out,
   ladder,
   load,
-  engines
+  engines,
+  cache_pairs,
+  soak
 };
 template <>
-inline constexpr auto names_of<SurveyStep> = std::to_array<std::string_view>(
-    {"all-core copy", "all-core read", "all-core write", "all-core triad", "scaling", "each node",
-     "each core", "each cache", "each link", "routes", "fan-out", "ladder", "load", "engines"});
+inline constexpr auto names_of<SurveyStep> =
+    std::to_array<std::string_view>({"all-core copy", "all-core read", "all-core write", "all-core triad",
+                                     "scaling", "each node", "each core", "each cache", "each link", "routes",
+                                     "fan-out", "ladder", "load", "engines", "cache pairs", "soak"});
 
 // Absent for the fields of another command's point.
 inline std::optional<SurveyStep> survey_step_of(const Json& fields) {

@@ -1,10 +1,11 @@
 """A survey fails a machine whose channels are filled badly, and keeps what it knows of the DIMMs."""
 
+import json
 from pathlib import Path
 
 import pytest
-from dimm_tables import ICE_LAKE, dmidecode_text, slots
-from models import MACHINES, modelled_record
+from dimm_tables import ICE_LAKE, SYSTEM, dmidecode_text, slots
+from models import MACHINES, modelled, modelled_record
 
 
 def dump(gib):
@@ -40,3 +41,20 @@ def test_a_model_has_nothing_of_the_host():
         None,
         False,
     )
+
+
+def test_a_dump_names_the_machine_and_only_its_bios_makes_it_differ():
+    for folder, system in (("old", SYSTEM), ("new", SYSTEM.replace("S123", "S124").replace("U30", "U31"))):
+        Path("dmi.txt").write_text(system + dmidecode_text(slots("Intel")))
+        record = modelled_record(
+            "skylake", "survey", "--quick", "--peak", 256, "--dmidecode", "dmi.txt", "-o", folder
+        )
+    assert record["machine"]["identity"] == {
+        "vendor": "Acme",
+        "product": "R1",
+        "serial": "S124",
+        "bios": "U31 (07/14/2022)",
+        "microcode": None,
+    }
+    comparison = json.loads(modelled("skylake", "compare", "old", "new", "--json").stdout)
+    assert comparison["differences"] == ["BIOS: U30 (07/14/2022) -> U31 (07/14/2022)"]

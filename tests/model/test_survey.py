@@ -7,25 +7,11 @@ from pathlib import Path
 
 import pytest
 from dimm_tables import dmidecode_text, slots
-from models import NAMES, description, modelled, modelled_record
+from models import NAMES, description, modelled, parts_named, results, survey
 
 from harness import assert_refused, read_json
 
 every_model = pytest.mark.parametrize("name", NAMES)
-
-
-def survey(name, *words, **options):
-    return modelled_record(name, "survey", "--peak", description(name)["peak_gb_per_s"], *words, **options)
-
-
-def parts_named(record):
-    return [
-        {key: problem[key] for key in problem.keys() - {"message", "fix"}} for problem in record["problems"]
-    ]
-
-
-def results(record):
-    return {check["name"]: check["result"] for check in record["checks"]}
 
 
 def faults_of(name, record, chance):

@@ -7,7 +7,9 @@ from harness import MODELLED, ROOT, read_json, run
 
 MACHINES = ROOT / "tests" / "model" / "machines"
 GPU_NAMES = sorted(path.stem for path in MACHINES.glob("*.json") if "gpus" in read_json(path))
-NAMES = sorted(path.stem for path in MACHINES.glob("*.json") if path.stem not in GPU_NAMES)
+# These follow layouts on which a survey could go wrong.
+LAYOUTS = ["cxl-card", "rome-two-chiplets", "strix-point", "xeon6-snc3"]
+NAMES = sorted(path.stem for path in MACHINES.glob("*.json") if path.stem not in GPU_NAMES + LAYOUTS)
 
 
 def description(name):
@@ -23,3 +25,17 @@ def modelled(name, *words, status=0, **changes):
 
 def modelled_record(name, *words, **options):
     return json.loads(modelled(name, *words, "--json", **options).stdout)
+
+
+def survey(name, *words, **options):
+    return modelled_record(name, "survey", "--peak", description(name)["peak_gb_per_s"], *words, **options)
+
+
+def parts_named(record):
+    return [
+        {key: problem[key] for key in problem.keys() - {"message", "fix"}} for problem in record["problems"]
+    ]
+
+
+def results(record):
+    return {check["name"]: check["result"] for check in record["checks"]}

@@ -43,6 +43,8 @@ MeasuredSubject subject_of_point(const RecordedPoint& point, const Machine& mach
   if (step == SurveyStep::each_core)
     return {fmt::format("the read of CPUs {} in their own caches", cpus_text(cpus)),
             {{key::cpus, sorted(cpus)}}};
+  if (step == SurveyStep::cache_pairs)
+    return {fmt::format("the read through two caches by CPUs {}", cpus_text(cpus))};
   if (runs_all_cores(step))
     return {fmt::format("the {} of the {}", point.text(key::step), kind_text(machine.node(node).kind))};
   if (step == SurveyStep::scaling || step == SurveyStep::routes)

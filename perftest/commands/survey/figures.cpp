@@ -31,6 +31,18 @@ void add_all_cores(const RecordedPoint& point, MemoryFigures& memory) {
   for (const RecordedFlow& flow : point.flows) memory.cores += flow.cpus.size();
 }
 
+std::vector<int> slow_cpus_of(const Record& record) {
+  std::vector<int> cpus;
+  for (const Json& cpu : member(record.host_json(""), key::slow_cpus))
+    cpus.push_back(cpu.is_number() ? cpu.get<int>() : -1);
+  return cpus;
+}
+
+// Cores that are slower by design come in several kinds, so they are like only those of their own flow.
+std::string kind_of_cores(const RecordedFlow& flow, const std::vector<int>& slow_cpus) {
+  return !flow.cpus.empty() && contains(slow_cpus, flow.cpus.front()) ? format_ids(flow.cpus) : "";
+}
+
 // Of the whole point, or of one of its flows.
 MeasuredPart part_of(std::vector<int> ids, const RecordedPoint& point, const Machine& machine,
                      const RecordedFlow* only = nullptr) {
@@ -44,26 +56,27 @@ MeasuredPart part_of(std::vector<int> ids, const RecordedPoint& point, const Mac
     append_all(part.cpus, flow.cpus);
     append_once(part.nodes, node_of(flow));
   }
-  part.likeness = fmt::format("{} {} {}", name_of(machine.node(part.nodes.front()).kind), part.cpus.size(),
+  part.likeness = fmt::format("{} {}", name_of(machine.node(part.nodes.front()).kind),
                               machine.distance(flows.front().cpu_node(), part.nodes.front()).value_or(0));
   return part;
 }
 
 // Each size is a measurement of its own. A core counts with its best, so it is slow only if it is so each
 // time.
-std::vector<MeasuredPart> cores_of(const Record& record) {
-  std::map<std::uint64_t, std::map<int, double>> speeds;  // by size, and then by CPU
+std::vector<MeasuredPart> cores_of(const Record& record, const std::vector<int>& slow_cpus) {
+  std::map<std::pair<std::string, std::uint64_t>, std::map<int, double>>
+      speeds;  // by kind and size, and then by CPU
   std::map<int, std::vector<const RecordedPoint*>> points;
   for (const RecordedPoint& point : record.points) {
     if (!point.ok() || survey_step_of(point.fields) != SurveyStep::each_core) continue;
     const RecordedFlow& flow = point.flows.front();
     for (const int cpu : flow.cpus) points[cpu].push_back(&point);
     for (std::size_t core = 0; core < std::min(flow.cpus.size(), flow.core_ticks.size()); ++core)
-      speeds[point.size_bytes()][flow.cpus[core]] =
+      speeds[{kind_of_cores(flow, slow_cpus), point.size_bytes()}][flow.cpus[core]] =
           static_cast<double>(point.count(key::loop_count)) / static_cast<double>(flow.core_ticks[core]);
   }
   std::map<int, double> best;
-  for (const auto& [size, by_cpu] : speeds) {
+  for (const auto& [kind_and_size, by_cpu] : speeds) {
     std::vector<double> values;
     for (const auto& entry : by_cpu) values.push_back(entry.second);
     const double usual = values[median_index(values)];
@@ -77,6 +90,34 @@ std::vector<MeasuredPart> cores_of(const Record& record) {
 }
 
 }  // namespace
+
+std::vector<std::vector<const MeasuredPart*>> SurveyFigures::caches_by_link() const {
+  constexpr double least_gain = 0.3;  // of the slower one's reads, which two links would add whole
+  const auto share_a_link = [&](const MeasuredPart& one, const MeasuredPart& other) {
+    return std::ranges::any_of(cache_pairs, [&](const MeasuredPart& pair) {
+      const auto [less, more] = std::minmax(one.read.value, other.read.value);
+      return contains(pair.cpus, one.cpus.front()) && contains(pair.cpus, other.cpus.front()) &&
+             pair.read.value < more + least_gain * less;
+    });
+  };
+  std::map<int, std::vector<const MeasuredPart*>> by_node;
+  for (const MeasuredPart& cache : caches) by_node[cache.cpu_node].push_back(&cache);
+  std::vector<std::vector<const MeasuredPart*>> by_link;
+  for (const auto& [node, own] : by_node) {
+    std::vector<std::vector<const MeasuredPart*>> found;
+    for (const MeasuredPart* cache : own) {
+      if (found.empty() || !share_a_link(*found.back().back(), *cache)) found.emplace_back();
+      found.back().push_back(cache);
+    }
+    // Where no two gain by each other, the memory may as well be what they share.
+    if (found.size() > 1) {
+      append_all(by_link, found);
+    } else {
+      for (const MeasuredPart* cache : own) by_link.push_back({cache});
+    }
+  }
+  return by_link;
+}
 
 const LoadCurve* SurveyFigures::own_curve(const Machine& machine) const {
   const auto own = std::find_if(curves.begin(), curves.end(), [&](const LoadCurve& curve) {
@@ -102,8 +143,10 @@ bool has_chiplets(const Machine& machine) {
 }
 
 SurveyFigures figures_of_survey(const Record& record, const Machine& machine) {
-  SurveyFigures figures{
-      .ladder = ladder_of(record.points), .curves = load_curves_of(record), .cores = cores_of(record)};
+  const std::vector<int> slow_cpus = slow_cpus_of(record);
+  SurveyFigures figures{.ladder = ladder_of(record.points),
+                        .curves = load_curves_of(record),
+                        .cores = cores_of(record, slow_cpus)};
   for (const MemoryKind kind : surveyed_kinds(machine, record.points.front().flows.front().cpu_node()))
     figures.memories.push_back({kind});
   for (const RecordedPoint& point : record.points) {
@@ -124,7 +167,11 @@ SurveyFigures figures_of_survey(const Record& record, const Machine& machine) {
       figures.nodes.push_back(part_of({node}, point, machine));
     } else if (step == SurveyStep::each_cache) {
       for (const RecordedFlow& one : point.flows)
-        figures.caches.push_back(part_of(one.cpus, point, machine, &one));
+        figures.caches.emplace_back(part_of(one.cpus, point, machine, &one)).likeness +=
+            kind_of_cores(one, slow_cpus);
+    } else if (step == SurveyStep::cache_pairs) {
+      for (const RecordedFlow& one : point.flows)
+        figures.cache_pairs.push_back(part_of(one.cpus, point, machine, &one));
     } else if (step == SurveyStep::each_link) {
       figures.links.push_back(part_of(
           {machine.socket_of(node).value_or(-1), machine.node(flow.cpu_node()).socket}, point, machine));

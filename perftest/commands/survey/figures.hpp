@@ -15,13 +15,13 @@ inline constexpr double full_share = 0.9;
 
 // A core, a last-level cache, a node or one direction of a socket link, measured so that it is the limit.
 struct MeasuredPart {
-  std::vector<int> ids;       // its CPUs, its node, or the sockets in the order in which data passes them
-  std::string likeness;       // parts that have the same are held against each other
-  Figure read;                // in GB/s; for a core, as a share of the median core
-  std::vector<int> cpus;      // that read
-  std::vector<int> nodes;     // that were read
-  int cpu_node = 0;           // of the first of those CPUs
-  std::size_t own_cores = 0;  // of those, on that node
+  std::vector<int> ids;    // its CPUs, its node, or the sockets in the order in which data passes them
+  std::string likeness;    // parts that have the same, and about as many cores, are held against each other
+  Figure read;             // in GB/s; for a core, as a share of the median of its kind
+  std::vector<int> cpus;   // that read
+  std::vector<int> nodes;  // that were read
+  int cpu_node = 0;        // of the first of those CPUs
+  std::size_t own_cores = 0;                      // of those, on that node
   std::vector<const RecordedPoint*> points = {};  // that measured it
   std::optional<Figure> usual = {};
   bool is_slow = false;
@@ -46,9 +46,13 @@ struct SurveyFigures {
   const RecordedPoint* fan_out = nullptr;
   std::vector<MeasuredPart> cores;
   std::vector<MeasuredPart> caches;
+  std::vector<MeasuredPart> cache_pairs;  // neighbours that read at once
   std::vector<MeasuredPart> nodes;
   std::vector<MeasuredPart> links;
   bool has_late_cores = false;
+
+  // The caches that share one link to the memory, as two do on a Zen 2. Most stand alone.
+  [[nodiscard]] std::vector<std::vector<const MeasuredPart*>> caches_by_link() const;
 
   // From the first CPU node to its own memory of the first kind. Null if it was not measured.
   [[nodiscard]] const LoadCurve* own_curve(const Machine& machine) const;
@@ -63,7 +67,7 @@ SurveyFigures figures_of_survey(const Record& record, const Machine& machine);
 bool has_chiplets(const Machine& machine);
 
 inline const char* kind_text(MemoryKind kind) {
-  return kind == MemoryKind::hbm ? "HBM" : "DRAM";
+  return kind == MemoryKind::hbm ? "HBM" : kind == MemoryKind::dram ? "DRAM" : "Other memory";
 }
 
 // STREAM counts a copy's bytes as they are read and again as they are written.

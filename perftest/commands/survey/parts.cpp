@@ -9,6 +9,7 @@
 
 #include "perftest/analysis/compare.hpp"
 #include "perftest/analysis/wording.hpp"
+#include "perftest/commands/survey/channel_check.hpp"
 #include "utils/lists.hpp"
 #include "utils/statistics.hpp"
 #include "utils/text.hpp"
@@ -62,27 +63,28 @@ const PartKind link_kind{"Socket links",
                                               part.ids.at(1));
                          }};
 
-// The usual figure is the median of its like, and of two the better, since a fault makes a part slower.
+// The best of its like.
 void find_usual(std::vector<MeasuredPart>& parts) {
-  std::map<std::string, std::vector<MeasuredPart*>> by_likeness;
-  for (MeasuredPart& part : parts) by_likeness[part.likeness].push_back(&part);
-  for (const auto& [likeness, alike] : by_likeness) {
-    std::vector<double> values;
-    for (const MeasuredPart* part : alike) values.push_back(part->read.value);
-    const Figure usual = alike[median_index(values)]->read;
-    for (MeasuredPart* part : alike) part->usual = alike.size() > 1 ? std::optional(usual) : std::nullopt;
+  for (MeasuredPart& part : parts) {
+    const MeasuredPart* best = nullptr;
+    for (const MeasuredPart& other : parts) {
+      if (&other != &part && other.likeness == part.likeness &&
+          are_alike_counts(other.cpus.size(), part.cpus.size()) &&
+          (best == nullptr || is_surely_better(other.read, best->read)))
+        best = &other;
+    }
+    if (best != nullptr) part.usual = is_surely_better(best->read, part.read) ? best->read : part.read;
   }
-}
-
-Verdict judge_part(const MeasuredPart& part, const PartKind& kind) {
-  if (!part.usual) return Verdict::inconclusive;
-  return judge_ratio(ratio_of(part.read, *part.usual), {kind.tolerance});
 }
 
 class PartStudy {
  public:
-  PartStudy(SurveyFigures& figures, const Machine& machine) : figures_(figures), machine_(machine) {
-    for (std::vector<MeasuredPart>* parts : {&figures.cores, &figures.caches, &figures.nodes, &figures.links})
+  PartStudy(SurveyFigures& figures, const Background& background, const Machine& machine)
+      : figures_(figures), background_(background), machine_(machine) {
+    // Some cores of a processor may be allowed a higher clock, so the best is no measure of the rest.
+    for (MeasuredPart& core : figures.cores)
+      core.usual = figures.cores.size() > 1 ? std::optional(exact(1)) : std::nullopt;
+    for (std::vector<MeasuredPart>* parts : {&figures.caches, &figures.nodes, &figures.links})
       find_usual(*parts);
   }
 
@@ -107,72 +109,121 @@ class PartStudy {
     return given > 0 && part.read.value >= full_share * given;
   }
 
-  // The GB/s that its slow cores and caches may have cost it.
-  [[nodiscard]] double lost_on_the_way(const MeasuredPart& part) const {
+  // The share of its like's figure that its cores and caches allow it, should they be its limit.
+  [[nodiscard]] double allowed_share(const MeasuredPart& part, const std::vector<MeasuredPart>& parts) const {
+    const auto share_of = [&](const std::vector<MeasuredPart>& narrower) {
+      double sum = 0;
+      double count = 0;
+      for (const MeasuredPart& one : narrower) {
+        if (!contains(part.cpus, one.ids.front())) continue;
+        sum += one.is_slow ? one.share() : 1;
+        ++count;
+      }
+      return count == 0 || &narrower == &parts ? 1 : sum / count;
+    };
+    std::size_t most_cores = 0;
+    for (const MeasuredPart& other : parts) {
+      if (other.likeness == part.likeness && are_alike_counts(other.cpus.size(), part.cpus.size()))
+        most_cores = std::max(most_cores, other.cpus.size());
+    }
+    // Cores that would read far more by themselves do not miss one of their number.
     const Rates& one_core = figures_.memories.back().one_core;
-    const double core_rate = one_core.contains("read") ? one_core.at("read").value : 0;
-    double lost = 0;
-    for (const MeasuredPart& core : figures_.cores)
-      lost += core.is_slow && contains(part.cpus, core.ids.front()) ? core_rate * (1 - core.share()) : 0;
-    for (const MeasuredPart& cache : figures_.caches)
-      lost += cache.is_slow && contains(part.cpus, cache.ids.front()) ? cache.shortfall() : 0;
-    return lost;
+    const auto cores = static_cast<double>(part.cpus.size());
+    const bool are_plenty =
+        one_core.contains("read") && cores * one_core.at("read").value > 2 * part.usual.value().value;
+    return std::min(share_of(figures_.cores) * (are_plenty ? 1 : cores / static_cast<double>(most_cores)),
+                    share_of(figures_.caches));
   }
 
-  [[nodiscard]] bool is_held_back(const MeasuredPart& part, const PartKind& kind) const {
+  [[nodiscard]] double tolerance_of(const PartKind& kind) const {
+    return background_.tolerance.value_or(kind.tolerance);
+  }
+
+  [[nodiscard]] Verdict judge(const MeasuredPart& part, const PartKind& kind, double allowed = 1) const {
+    return part.usual ? judge_ratio(ratio_of(part.read, part.usual->times(allowed)), {tolerance_of(kind)})
+                      : Verdict::inconclusive;
+  }
+
+  [[nodiscard]] bool is_held_back(const MeasuredPart& part, const std::vector<MeasuredPart>& parts,
+                                  const PartKind& kind) const {
     if (&kind == &core_kind) return false;
     if (&kind != &node_kind && has_filled_its_nodes(part)) return true;
-    return lost_on_the_way(part) > part.shortfall() / 2;
+    return judge(part, kind, allowed_share(part, parts)) != Verdict::regressed;
   }
 
   Check check(std::vector<MeasuredPart>& parts, const PartKind& kind) const {
     if (parts.empty()) return {kind.check, "they were not measured", false};
-    Check found{kind.check, ""};
     std::map<std::string, std::size_t> unjudged;  // by reason
     double most_loss = 0;
     for (MeasuredPart& part : parts) {
-      const Verdict verdict = judge_part(part, kind);
+      const Verdict verdict = judge(part, kind);
       if (verdict == Verdict::inconclusive) {
         ++unjudged[part.usual ? "too noisy to tell" : "unlike all others"];
+      } else if (verdict == Verdict::improved && 1 / part.share() < 1 - tolerance_of(kind)) {
+        ++unjudged["far faster than most, by design or because the others are slow"];
       } else if (verdict != Verdict::regressed) {
         most_loss = std::max(most_loss, 1 - part.share());
-      } else if (is_held_back(part, kind)) {
+      } else if (is_held_back(part, parts, kind)) {
         ++unjudged["held back by another part"];
       } else {
         part.is_slow = true;
-        found.problems.push_back({kind.problem, slowness(part, kind), kind.fix, {{kind.key, part.ids}}});
       }
     }
+    Check found{kind.check, "", unjudged.empty(), problems_of(parts, kind)};
     std::vector<std::string> counts;
-    if (const std::size_t slow = found.problems.size(); slow > 0)
+    if (const auto slow = std::ranges::count_if(parts, &MeasuredPart::is_slow); slow > 0)
       counts.push_back(fmt::format("{} {} slow", slow, slow == 1 ? "is" : "are"));
     for (const auto& [reason, count] : unjudged)
       counts.push_back(fmt::format("{} {} {}", count, count == 1 ? "is" : "are", reason));
     if (counts.empty())
-      counts.push_back(fmt::format("the slowest is {:.1f}% below the usual; {:.0f}% would be a problem",
-                                   100 * most_loss, 100 * kind.tolerance));
+      counts.push_back(fmt::format("the slowest is {:.1f}% below the {}; {:g}% would be a problem",
+                                   100 * most_loss, &kind == &core_kind ? "median" : "best",
+                                   100 * tolerance_of(kind)));
     found.message = fmt::format("of {}, {}", count_of(parts.size(), kind.noun), join(counts, ", and "));
-    found.is_judged = unjudged.empty();
     return found;
+  }
+
+  // Caches that are slow behind one link have one cause.
+  [[nodiscard]] std::vector<Problem> problems_of(const std::vector<MeasuredPart>& parts,
+                                                 const PartKind& kind) const {
+    std::vector<std::vector<const MeasuredPart*>> groups;
+    groups.reserve(parts.size());
+    for (const MeasuredPart& part : parts) groups.push_back({&part});
+    if (&kind == &cache_kind) groups = figures_.caches_by_link();
+    std::vector<Problem> problems;
+    for (std::vector<const MeasuredPart*>& group : groups) {
+      std::erase_if(group, [](const MeasuredPart* part) { return !part->is_slow; });
+      if (group.empty()) continue;
+      MeasuredPart slow = *group.front();
+      for (const MeasuredPart* part : std::span(group).subspan(1)) append_all(slow.ids, part->ids);
+      Problem& problem = problems.emplace_back(
+          Problem{kind.problem, slowness(slow, kind), kind.fix, {{kind.key, slow.ids}}});
+      if (&kind != &node_kind) continue;
+      const std::vector<std::string> slots = slots_of_node(background_.dimms, machine_, slow.ids.front());
+      if (slots.empty()) continue;
+      problem.fix += fmt::format("; its slots are {}", join(slots, ", "));
+      problem.part[key::slots] = slots;
+    }
+    return problems;
   }
 
   [[nodiscard]] std::string slowness(const MeasuredPart& part, const PartKind& kind) const {
     const std::string name = kind.name(part, machine_);
     if (&kind == &core_kind)
       return fmt::format("{} runs at {:.0f}% of the other cores' speed", name, 100 * part.share());
-    return fmt::format("{} gives {} GB/s, where {} is usual here", name, format_figure(part.read.value),
-                       format_figure(part.read.value + part.shortfall()));
+    return fmt::format("{} gives {} GB/s, where the best of its like gives {}", name,
+                       format_figure(part.read.value), format_figure(part.read.value + part.shortfall()));
   }
 
   SurveyFigures& figures_;
+  const Background& background_;
   const Machine& machine_;
 };
 
 }  // namespace
 
-std::vector<Check> check_parts(SurveyFigures& figures, const Background& /*background*/,
-                               const Machine& machine) {
-  return PartStudy(figures, machine).checks();
+std::vector<Check> check_parts(SurveyFigures& figures, const Background& background, const Machine& machine) {
+  return PartStudy(figures, background, machine).checks();
 }
 
 }  // namespace xferbench

@@ -30,10 +30,12 @@ Figure read_without_faults(const MemoryFigures& memory, const SurveyFigures& fig
 }
 
 // Why all cores' reads may not have filled the memory.
-enum class OtherLimit : std::uint8_t { unknown, chiplet_links, cores };
+enum class OtherLimit : std::uint8_t { unknown, link_or_memory, chiplet_links, cores };
 
 std::string limit_text(OtherLimit limit) {
   if (limit == OtherLimit::unknown) return "what limits it was not measured";
+  if (limit == OtherLimit::link_or_memory)
+    return "a node's two caches read no more than one, so the limit may be a link that they share";
   return fmt::format("the {} are the limit, which is no fault",
                      limit == OtherLimit::cores ? "cores" : "chiplets' links");
 }
@@ -48,7 +50,15 @@ std::optional<OtherLimit> other_limit(const MemoryFigures& memory, const SurveyF
     return OtherLimit::unknown;
   double through_caches = 0;
   for (const MeasuredPart& cache : figures.caches) through_caches += cache.read.value;
-  if (reaches(through_caches)) return OtherLimit::chiplet_links;
+  double through_links = 0;
+  for (const auto& sharers : figures.caches_by_link())
+    through_links +=
+        std::ranges::max(sharers, {}, [](const MeasuredPart* one) { return one->read.value; })->read.value;
+  if (reaches(through_links)) return OtherLimit::chiplet_links;
+  // Every two might share a link, and that was not measured, or cannot be told from a slow memory.
+  if (reaches(through_caches / 2) && figures.cache_pairs.empty()) return OtherLimit::unknown;
+  if (reaches(through_caches / 2) && 2 * figures.cache_pairs.size() == figures.caches.size())
+    return OtherLimit::link_or_memory;
   return reaches(static_cast<double>(memory.cores) * memory.one_core.at("read").value)
              ? std::optional(OtherLimit::cores)
              : std::nullopt;

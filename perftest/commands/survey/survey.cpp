@@ -6,6 +6,7 @@
 #include "perftest/commands/shared_options.hpp"
 #include "perftest/commands/survey/contract.hpp"
 #include "perftest/commands/survey/outcome.hpp"
+#include "perftest/commands/survey/soak.hpp"
 #include "perftest/commands/values.hpp"
 #include "perftest/launch/launcher.hpp"
 #include "perftest/plan/point.hpp"
@@ -99,9 +100,8 @@ Command survey_command(std::span<const Kernel> kernels) {
                             return plan;
                           },
                           survey_view(*request, request->asked),
-                          // Three, so that even one node has two readers for its fan-out.
-                          [](const Machine& machine) {
-                            return std::max(static_cast<int>(machine.default_cpu_nodes().size()), 3);
+                          [request](const Machine& machine) {
+                            return survey_pes(machine, request->asked.soak_seconds.has_value());
                           }});
   return {"survey",
           "Is this machine normal?",

@@ -6,6 +6,7 @@
 #include "perftest/commands/flows/flows.hpp"
 #include "perftest/commands/latency/latency.hpp"
 #include "perftest/commands/matrix/matrix.hpp"
+#include "perftest/commands/survey/soak.hpp"
 #include "perftest/commands/survey/survey.hpp"
 #include "perftest/commands/sweep/sweep.hpp"
 #include "perftest/plan/cpu_choice.hpp"
@@ -56,6 +57,10 @@ class SurveyPlanner {
     options_.batches = {0};
     options_.may_use_devices = false;  // one that failed would take the verdict with it
     options_.has_further_references = false;
+    for (const int node : machine_.cpu_nodes()) {
+      if (!contains(cpu_nodes_, node) && !machine_.node(node).is_system)
+        plan.omissions.push_back(fmt::format("the cores of node {}: they are all of a slower kind", node));
+    }
   }
 
   // The most needed first.
@@ -65,9 +70,10 @@ class SurveyPlanner {
     add_each_node();
     for (Step& step : steps_) step.is_needed = true;
     add_scaling("one core's read", "read", {1}, false);
-    add_each_cache();
+    add_caches(SurveyStep::each_cache, 1, SIZE_MAX);
     add_each_link();
     add_each_core();
+    add_caches(SurveyStep::cache_pairs, 2, 8);  // more fill the memory, even where every two share a link
     add_load("latency, idle and at full load", {0, 100}, is_quick);
     add_all_cores("all cores' write", SurveyStep::all_core_write);
     add_all_cores("all cores' triad", SurveyStep::all_core_triad);
@@ -88,7 +94,8 @@ class SurveyPlanner {
           options,
           {.patterns = {&*std::find_if(all_patterns().begin(), all_patterns().end(),
                                        [](const FlowPattern& one) { return one.name == "fan-out"; })},
-           .each_alone = false},
+           .each_alone = false,
+           .pes = survey_pes(machine_, false)},
           plan_.cluster, kernels_);
     });
     add("one transfer by each engine", SurveyStep::engines, [&](Options options) {
@@ -114,12 +121,41 @@ class SurveyPlanner {
     return steps_.empty() ? Step() : steps_.front();
   }
 
+  std::vector<std::shared_ptr<const Point>> soak(double seconds) {
+    steps_.clear();
+    add_reads(SurveyStep::soak, "all", soak_flows(machine_, kinds_));
+    for (std::shared_ptr<const Point>& point : steps_.front().points) {
+      Point lasting = *point;
+      lasting.soak_seconds = seconds;
+      point = std::make_shared<Point>(lasting);
+    }
+    return steps_.front().points;
+  }
+
   [[nodiscard]] std::size_t route_count() const { return cpu_nodes_.size() * route_nodes().size(); }
 
  private:
   [[nodiscard]] std::uint64_t cores_of(int cpu_node) const {
     return machine_.cores_of(machine_.fastest_of(machine_.node(cpu_node).cpus)).size();
   }
+  // One thread of each, of every kind.
+  [[nodiscard]] std::vector<int> all_cores_of(int cpu_node) const {
+    std::vector<int> cpus;
+    for (const auto& core : machine_.cores_of(machine_.node(cpu_node).cpus)) cpus.push_back(core.front());
+    return cpus;
+  }
+
+  // The cores of a node, by their last-level cache. Slower ones are left out where faster ones share it.
+  [[nodiscard]] std::vector<std::vector<int>> cores_by_cache(int cpu_node) const {
+    std::map<int, std::vector<int>> by_cache;
+    for (const int cpu : all_cores_of(cpu_node)) by_cache[machine_.last_cache_of(cpu)].push_back(cpu);
+    std::vector<std::vector<int>> groups;
+    for (const auto& [cache, cpus] : by_cache) {
+      if (cache >= 0) groups.push_back(machine_.fastest_of(cpus));
+    }
+    return groups;
+  }
+
   [[nodiscard]] MemoryType first_type() const { return type_of(kinds_.front()); }
   [[nodiscard]] int own_node(int cpu_node, MemoryKind kind) const {
     return memory_node_for(machine_, cpu_node, type_of(kind));
@@ -148,8 +184,10 @@ class SurveyPlanner {
                          .label = std::string(name_of(kind))};
       for (const int cpu_node : cpu_nodes_) {
         const std::optional<int> node = own_node(cpu_node, kind);
-        asked.listed.push_back({cpu_node,
-                                {},
+        // A node by itself stands for its fastest cores.
+        const bool is_hybrid = all_cores_of(cpu_node).size() > cores_of(cpu_node);
+        asked.listed.push_back({is_hybrid ? std::nullopt : std::optional(cpu_node),
+                                is_hybrid ? all_cores_of(cpu_node) : std::vector<int>(),
                                 step == SurveyStep::all_core_write ? std::nullopt : node,
                                 step == SurveyStep::all_core_read ? std::nullopt : node});
       }
@@ -205,6 +243,8 @@ class SurveyPlanner {
       for (std::size_t index = 0; index < cpu_nodes.size(); ++index) {
         for (const MemoryKind kind : kinds_) {
           const int node = own_node(cpu_nodes[index], kind);
+          // Cores without memory of their own would measure another's a second time.
+          if (node != cpu_nodes[index] && contains(cpu_nodes_, node)) continue;
           std::vector<ListedFlow> flows{{cpu_nodes[index], {}, node}};
           if (kind == MemoryKind::hbm && cpu_nodes.size() > 1)
             flows.push_back({cpu_nodes[(index + 1) % cpu_nodes.size()], {}, node});
@@ -214,21 +254,23 @@ class SurveyPlanner {
     }
   }
 
-  // One cache of each node at a time, which leaves the node's memory far from full.
-  void add_each_cache() {
+  // So many neighbouring caches of each node at a time, which leaves the node's memory far from full.
+  void add_caches(SurveyStep step, std::size_t together, std::size_t most_in_a_node) {
     std::vector<std::vector<ListedFlow>> turns;
     for (const int node : cpu_nodes_) {
-      std::map<int, std::vector<int>> by_cache;
-      for (const auto& core : machine_.cores_of(machine_.fastest_of(machine_.node(node).cpus)))
-        by_cache[machine_.last_cache_of(core.front())].push_back(core.front());
-      if (by_cache.size() < 2) continue;
-      turns.resize(std::max(turns.size(), by_cache.size()));
-      auto turn = turns.begin();
-      for (const auto& entry : by_cache)
-        (turn++)->push_back({std::nullopt, entry.second, own_node(node, kinds_.front())});
+      const std::vector<std::vector<int>> caches = cores_by_cache(node);
+      if (caches.size() < 2 || caches.size() > most_in_a_node) continue;
+      turns.resize(std::max(turns.size(), caches.size() + 1 - together));
+      for (std::size_t first = 0; first + together <= caches.size(); ++first) {
+        ListedFlow& flow =
+            turns[first].emplace_back(ListedFlow{.source_node = own_node(node, kinds_.front())});
+        for (std::size_t cache = first; cache < first + together; ++cache)
+          append_all(flow.cpus, caches[cache]);
+      }
     }
     for (std::size_t turn = 0; turn < turns.size(); ++turn)
-      add_reads(SurveyStep::each_cache, fmt::format("cache {} of each node", turn + 1), turns[turn]);
+      add_reads(step, fmt::format("cache {}{} of each node", turn + 1, together > 1 ? " and the next" : ""),
+                turns[turn]);
   }
 
   // A link needs a whole socket to fill it, reading the other's fastest memory.
@@ -248,12 +290,21 @@ class SurveyPlanner {
   // In its own first cache, nothing else limits a core. So all of a node's are measured at once.
   void add_each_core() {
     for (const int node : cpu_nodes_) {
-      add("each core", SurveyStep::each_core, [&](Options options) {
-        options.caches = {CacheMode::hot};
-        options.exponents = {12, 13, 14};
-        return plan_routes(with_one_kernel(options), "read", {node}, own_node(node, kinds_.front()),
-                           {cores_of(node)});
-      });
+      // The caches tell slower kinds of core apart.
+      std::map<std::map<int, std::uint64_t>, std::vector<int>> by_kind;
+      for (const int cpu : all_cores_of(node))
+        by_kind[machine_.find_cpu(cpu)->is_slow ? machine_.cache_bytes_by_level({cpu})
+                                                : std::map<int, std::uint64_t>{{0, 0}}]
+            .push_back(cpu);
+      for (const auto& kind : by_kind) {
+        add("each core", SurveyStep::each_core, [&](Options options) {
+          options.caches = {CacheMode::hot};
+          options.exponents = {12, 13, 14};
+          if (by_kind.size() > 1) options.placement.cpus = {kind.second};
+          return plan_routes(with_one_kernel(options), "read", {node}, own_node(node, kinds_.front()),
+                             {kind.second.size()});
+        });
+      }
     }
   }
 
@@ -312,6 +363,15 @@ std::vector<MemoryKind> surveyed_kinds(const Machine& machine, int cpu_node) {
   return kinds;
 }
 
+int survey_pes(const Machine& machine, bool soaks) {
+  const std::vector<int> cpu_nodes = machine.default_cpu_nodes();
+  const std::size_t soaking = soaks && !cpu_nodes.empty()
+                                  ? soak_flows(machine, surveyed_kinds(machine, cpu_nodes.front())).size()
+                                  : 0;
+  // Three, so that even one node has two readers for its fan-out.
+  return static_cast<int>(std::max({cpu_nodes.size(), soaking, std::size_t{3}}));
+}
+
 Plan plan_survey(const Options& options, const SurveyOptions& asked, Cluster cluster,
                  std::span<const Kernel> kernels) {
   constexpr double margin = 1.25;  // real runs take about this much longer than their forecast
@@ -355,6 +415,7 @@ Plan plan_survey(const Options& options, const SurveyOptions& asked, Cluster clu
                                    planner.route_count() - routes, planner.route_count()));
   if (!too_long.empty())
     plan.omissions.push_back(fmt::format("to fit --max-time {:g}: {}", seconds, join(too_long, "; ")));
+  if (asked.soak_seconds) append_all(points, first_of(planner.soak(*asked.soak_seconds), 1));
   plan.sampling.precision = options.sampling.precision;
   if (plan.sampling.precision) plan.sampling.max_seconds = seconds;
   require_something_to_measure(plan, "the CPUs and nodes that are allowed");

@@ -5,6 +5,7 @@
 #include "perftest/commands/survey/contract.hpp"
 #include "perftest/commands/survey/expected.hpp"
 #include "perftest/commands/survey/page.hpp"
+#include "perftest/commands/survey/soak.hpp"
 #include "perftest/commands/survey/summary.hpp"
 #include "perftest/commands/survey/survey.hpp"
 #include "perftest/engine/kinds.hpp"
@@ -27,10 +28,11 @@ Json background_json(const Plan& plan, const SurveyOptions& asked) {
   const Examination examination = machine.file.empty() ? examine_this_host({sdma_obstacle()}, asked.dmidecode)
                                                        : examine_captures({.dmidecode = asked.dmidecode});
   // Cores that the defaults leave out do not confine it, and nor do the second threads of cores.
-  const bool is_confined =
-      machine.cores_of(machine.cpu_ids()).size() < examination.online_cores ||
-      std::any_of(machine.nodes.begin(), machine.nodes.end(), [](const Node& node) { return !node.allowed; });
+  const bool is_confined = machine.cores_of(machine.cpu_ids()).size() < examination.online_cores ||
+                           std::any_of(machine.nodes.begin(), machine.nodes.end(),
+                                       [](const Node& node) { return !node.allowed && node.bytes > 0; });
   return {{key::memory, peak_json(examination.memory)},
+          {key::machine, examined_host_json(plan, examination.identity)},
           {key::doctor, findings_json(examination.findings)},
           {key::given_peak_gb_per_s, value_or_null(asked.peak_gb_per_s)},
           {key::limits, asked.limits},
@@ -73,7 +75,9 @@ void require_limits_of(const Plan& plan, const Json& known) {
 }
 
 Header survey_header(const Plan& /*plan*/, bool /*verbose*/) {
-  return {{{"GB/s", "10^9 bytes of payload a second, counted once; STREAM counts a copy twice"}}};
+  return {
+      {{"GB/s",
+        "10^9 bytes of payload a second, counted once; these variants of STREAM's tests count as it does"}}};
 }
 
 std::vector<Section> survey_dry_run(const Plan& plan, bool /*verbose*/) {
@@ -136,7 +140,7 @@ Conclusions conclude_survey(const Record& record, bool verbose, const Comparison
   const Machine machine = record.machine();
   const Background background = background_of(record);
   SurveyFigures figures = figures_of_survey(record, machine);
-  SurveyVerdict verdict = judge_survey(figures, background, machine);
+  SurveyVerdict verdict = judge_survey(figures, background, machine, check_soak(record, machine));
   if (!record.complete) verdict.unfinished = "the survey was stopped";
   // The checks from here on hold on a disturbed host too.
   append_all(verdict.checks,
@@ -151,7 +155,9 @@ Conclusions conclude_survey(const Record& record, bool verbose, const Comparison
     verdict.checks.push_back(
         {"Data", message, true, {{"data", message, "run a memory test before this machine is used"}}});
   }
-  return SurveyPage{machine, background, figures, verdict, omissions}.conclusions(verbose);
+  Conclusions found = SurveyPage{machine, background, figures, verdict, omissions}.conclusions(verbose);
+  found.keys[key::soak] = soak_json(record, machine);
+  return found;
 }
 
 View survey_view(const Request& request, const SurveyOptions& asked) {

@@ -98,10 +98,12 @@ std::string SurveyVerdict::line() const {
                            join(unjudged, ", "));
 }
 
-SurveyVerdict judge_survey(SurveyFigures& figures, const Background& background, const Machine& machine) {
+SurveyVerdict judge_survey(SurveyFigures& figures, const Background& background, const Machine& machine,
+                           const std::optional<Check>& soak) {
   const std::vector<Check> of_parts = check_parts(figures, background, machine);
   SurveyVerdict verdict{.checks = check_memories(figures, background, machine)};
   append_all(verdict.checks, of_parts);
+  if (soak) verdict.checks.emplace_back(*soak).weight = CheckWeight::required;
   verdict.excuse = disturbance(figures, background);
   for (Check& check : verdict.checks) {
     // One that could not fail here must not pass either.

@@ -23,6 +23,7 @@ struct SurveyVerdict {
 };
 
 // The checks of the machine. Marks the slow parts among `figures`.
-SurveyVerdict judge_survey(SurveyFigures& figures, const Background& background, const Machine& machine);
+SurveyVerdict judge_survey(SurveyFigures& figures, const Background& background, const Machine& machine,
+                           const std::optional<Check>& soak = {});
 
 }  // namespace xferbench
