@@ -47,8 +47,9 @@ struct GpuJob {
 
   std::uint64_t transfers = 0;  // of all its thread blocks; with a span, more than can be reached
   std::uint64_t span_ns = 0;
-  unsigned at_once = 1;     // the transfers of one step of a thread block
-  std::uint64_t batch = 0;  // so many of a thread block's are complete before the next starts; 0 for all
+  std::uint64_t turn_ns = 0;  // each thread block begins so much later than the one before
+  unsigned at_once = 1;       // the transfers of one step of a thread block
+  std::uint64_t batch = 0;    // so many of a thread block's are complete before the next starts; 0 for all
   unsigned stage_bytes = 0;
   unsigned fill = 0;  // what a write stores
 
@@ -65,6 +66,7 @@ struct GpuBlockTime {
   // The same for its last step that ended within the span.
   std::uint64_t in_span_ns = 0;
   std::uint64_t in_span_transfers = 0;
+  unsigned multiprocessor = 0;
 };
 
 // All the flows of one GPU are one launch, since only then are they sure to run at once.

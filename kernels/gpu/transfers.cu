@@ -28,7 +28,8 @@ class Lane {
     const uint64_t lap = job_.slots.count / job_.thread_blocks;
     const uint64_t left_in_lap = lap - slot / job_.thread_blocks;
     if (threadIdx.x == 0) {
-      const uint64_t now = device_ns();
+      uint64_t now = device_ns();
+      for (const uint64_t own_turn = now + index_ * job_.turn_ns; now < own_turn;) now = device_ns();
       time_ = {now};
       deadline_ = now + job_.span_ns;
     }
@@ -42,6 +43,7 @@ class Lane {
     if (threadIdx.x != 0) return;
     time_.end_ns = device_ns();
     time_.transfers = made_;
+    time_.multiprocessor = multiprocessor_id();
   }
 
  private:

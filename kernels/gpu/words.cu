@@ -18,6 +18,12 @@ __device__ uint64_t device_ns() {
   return now;
 }
 
+__device__ unsigned multiprocessor_id() {
+  unsigned id;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(id));
+  return id;
+}
+
 __device__ Byte* shared_memory() {
   extern __shared__ uint4 shared[];
   return reinterpret_cast<Byte*>(shared);

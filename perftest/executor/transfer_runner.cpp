@@ -99,8 +99,7 @@ TransferRunner::Run TransferRunner::run(const SampleRequest& request, const RunL
   resources_.active().keep_largest(by_flow, resources_.memory().waiting());
   std::vector<FlowTiming> all;
   for (const Stream& stream : streams_) {
-    found.seconds[all.size()] =
-        by_flow[stream.flow] * static_cast<double>(stream.layout.blocks * stream.layout.width);
+    found.seconds[all.size()] = by_flow[stream.flow] * request.point->transfers_in(stream.layout);
     all.push_back({.figure_seconds = by_flow[stream.flow], .flow = stream.flow});
   }
   // Their total is the figure, and what a trial goes by.

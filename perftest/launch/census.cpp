@@ -20,8 +20,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Node, id, socket, cpus, has_cores, is_system,
                                    free_bytes, side_cache_bytes, distances, subtype, behind_dax,
                                    rated_mib_per_s, kind, kind_assumed, why)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, index, name, address, uuid, bytes, peak_gb_per_s, multiprocessors,
-                                   l2_bytes, most_stage_bytes, peers, linked_peers, is_linked_to_host, node,
-                                   link, link_peak_gb_per_s, link_remark)
+                                   l2_bytes, most_stage_bytes, peers, peer_ranks, linked_peers, uplink,
+                                   taken_bytes, shared_because, is_linked_to_host, node, link,
+                                   link_peak_gb_per_s, link_remark)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryLimit, name, free_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MachineIdentity, vendor, product, serial, bios, microcode)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, host, cpu_model, architecture, os, file, only_hbm, left_out_nodes,

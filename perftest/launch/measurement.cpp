@@ -34,10 +34,13 @@ Topology topology_of(const Request& request) {
   return request.topology_file ? Topology::from_xml(*request.topology_file) : Topology::of_this_host();
 }
 
-Request with_pes(Request request, const Measurement& measurement) {
+Request with_pes(Request request, const Measurement& measurement, const ModelledMachine* model = nullptr) {
   if (!measurement.pes) return request;
   const Topology topology = topology_of(request);
-  request.options.placement.pes = measurement.pes(topology.snapshot(topology.allowed_cpus()));
+  Machine machine = topology.snapshot(topology.allowed_cpus());
+  if (wants_gpus(request.options) && machine.file.empty()) machine.gpus = gpus_of_this_host();
+  if (wants_gpus(request.options) && model != nullptr) machine.gpus = model->gpus;
+  request.options.placement.pes = measurement.pes(machine);
   return request;
 }
 
@@ -67,7 +70,7 @@ Plan plan_without_mpi(const Measurement& measurement, const Request& request, in
 
 ExitStatus run_on_model(const Measurement& measurement, Request request, const Invocation& invocation) {
   request.topology_file = invocation.model->topology_file;
-  request = with_pes(request, measurement);
+  request = with_pes(request, measurement, invocation.model);
   const Plan whole = plan_without_mpi(measurement, request, request.options.placement.pes, invocation.model);
   const auto start = [&](const Assignment& assignment, Console& console) {
     Plan plan = whole;

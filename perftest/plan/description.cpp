@@ -129,6 +129,8 @@ Json gpu_fields(const Point& point, const Flow& flow, const Cluster& cluster) {
                      : !gpu.is_linked_to_host)
       fields[key::over_pcie] = true;
   }
+  if (flow.size_bytes > 0) fields[key::transfer_bytes] = flow.size_bytes;
+  if (flow.kernel != nullptr && flow.engine->runs_kernels) fields[key::kernel] = flow.kernel->name;
   fields[key::multiprocessors] =
       flow.engine->runs_kernels ? Json(flow.gpu.value().lanes(point.blocks_of(flow))) : Json();
   return fields;

@@ -14,18 +14,19 @@
 #include "utils/units.hpp"
 
 namespace xferbench {
-namespace {
-
 void check_gpu(const Machine& machine, int gpu, std::string_view option) {
   if (gpu >= std::ssize(machine.gpus))
     refuse("{}: there is no GPU {}.\nChoose from 0 to {}; `xferbench topo` lists them.", option, gpu,
            machine.gpus.size() - 1);
 }
 
-}  // namespace
+std::optional<int> cpu_node_beside(const Machine& machine, int gpu) {
+  const int node = machine.gpus.at(gpu).node;
+  return contains(machine.cpu_nodes(), node) ? std::optional(node) : std::nullopt;
+}
 
 bool wants_gpus(const Options& options) {
-  return contains(options.memory_types, MemoryType::gpu) ||
+  return options.looks_for_gpus || contains(options.memory_types, MemoryType::gpu) ||
          std::ranges::any_of(options.engines, [](const std::string& name) {
            const EngineKind* engine = engine_named(name);
            return engine != nullptr && engine->uses_gpu();
@@ -38,8 +39,7 @@ void require_gpus(const Options& options, const Cluster& cluster) {
       refuse("--gpus is for the GPU engines.\nAdd --memory-type gpu, or drop it.");
     return;
   }
-  if (!options.may_use_gpus)
-    refuse("this command does not run on GPUs.\nUse a sweep, or `xferbench matrix --engine cuda`.");
+  if (!options.may_use_gpus) refuse("this command does not run on GPUs.\nUse a sweep, `matrix` or `flows`.");
   if (options.metric != Metric::bandwidth)
     refuse(
         "--metric {}: a GPU's clock is too coarse for one transfer.\nA sweep's column \"One at a time\" "
@@ -48,10 +48,12 @@ void require_gpus(const Options& options, const Cluster& cluster) {
   for (const Host& host : cluster.hosts) {
     if (!host.machine.gpus.empty()) continue;
     const auto obstacle = host.engine_obstacles.find(EngineId::cuda);
-    refuse("no GPU can be used on {}: {}.\nDrop --memory-type gpu and the cuda engines to measure the CPUs.",
-           first_filled({host.machine.file, host.machine.host}),
-           obstacle == host.engine_obstacles.end() ? "a topology file does not describe them"
-                                                   : obstacle->second);
+    refuse(
+        "no GPU can be used on {}: {}.\nTo measure the CPUs, drop what asks for a GPU, such as --memory-type "
+        "gpu.",
+        first_filled({host.machine.file, host.machine.host}),
+        obstacle == host.engine_obstacles.end() ? "a topology file does not describe them"
+                                                : obstacle->second);
   }
 }
 
@@ -88,11 +90,8 @@ void place_on_gpus(const Cluster& cluster, const Options& options, const EngineC
   const PlacementOptions& asked = options.placement;
   std::vector<int> cpu_nodes =
       choose_cpu_nodes(cluster, {.cpu_nodes = asked.cpu_nodes, .cpus = asked.cpus}, unused_notes);
-  for (int pe = 0; pe < cluster.pes() && asked.cpu_nodes.empty() && asked.cpus.empty(); ++pe) {
-    const Machine& machine = cluster.machine_of(pe);
-    if (const int node = machine.gpus[gpus[pe]].node; contains(machine.cpu_nodes(), node))
-      cpu_nodes[pe] = node;
-  }
+  for (int pe = 0; pe < cluster.pes() && asked.cpu_nodes.empty() && asked.cpus.empty(); ++pe)
+    cpu_nodes[pe] = cpu_node_beside(cluster.machine_of(pe), gpus[pe]).value_or(cpu_nodes[pe]);
   for (Flow& flow : placement.flows) flow.gpu = {gpus[flow.pe]};
   place_pes(cluster, asked, cpu_nodes, placement);
   place_engine(cluster, options, engine, placement);
@@ -102,11 +101,36 @@ void place_on_gpus(const Cluster& cluster, const Options& options, const EngineC
     for (const Arena arena : {Arena::source, Arena::destination}) {
       if (const auto& end = flow.end(arena))
         placement.locations[end->pe].places[arena] =
-            far_ends && end->pe == flow.peer ? Place::node(nodes[end->pe]) : Place::gpu(gpus[end->pe]);
+            far_ends && traits_of(flow.operation).pulls == (arena == Arena::source)
+                ? Place::node(nodes[end->pe])
+                : Place::gpu(gpus[end->pe]);
     }
   }
   share_out_gpus(cluster, placement);
   label_memory(cluster, placement);
+}
+
+std::shared_ptr<Placement> place_gpu_route(const Cluster& cluster, Options options,
+                                           const EngineChoice& engine, const Test& test, int gpu, Place far,
+                                           int pe, int peer) {
+  const Machine& machine = cluster.machine_of(pe);
+  auto placement = std::make_shared<Placement>(
+      Placement{.locations = std::vector<PeLocation>(cluster.pes()), .profiled_flow = 0});
+  placement->add_flow(pe, peer, test.operation,
+                      options.metric == Metric::latency ? Role::probe : Role::stream);
+  std::vector<int> gpus(cluster.pes(), gpu);
+  if (far.is_gpu) gpus[peer] = far.id;
+  const bool is_allowed = far.is_gpu || machine.node(far.id).allowed;
+  options.placement = {};
+  if (!far.is_gpu && is_allowed && machine.memory_nodes().size() > 1)
+    options.placement.memory_nodes.assign(cluster.pes(), far.id);
+  place_on_gpus(cluster, options, engine, gpus,
+                far.is_gpu ? std::nullopt : std::optional(MemoryType::automatic), *placement);
+  placement->is_optional = true;
+  placement->obstacle = is_allowed ? gpu_route_obstacle(cluster, *placement)
+                                   : fmt::format("node {} is not allowed by the cpuset", far.id);
+  if (!is_allowed) placement->locations[peer].places[placement->links.front().arena] = far;
+  return placement;
 }
 
 void share_out_gpus(const Cluster& cluster, Placement& placement) {
@@ -123,7 +147,8 @@ void share_out_gpus(const Cluster& cluster, Placement& placement) {
       refuse("GPU {} has {} for {} flows, and each needs one.\nUse fewer PEs or flows, or more GPUs.",
              gpu.index, count_of(gpu.multiprocessors, "multiprocessor"), sharers[&gpu]);
     if (flow.engine->runs_kernels)
-      flow.gpu = {gpu.index, gpu.multiprocessors / sharers[&gpu], gpu.l2_bytes / sharers[&gpu]};
+      flow.gpu = {gpu.index, gpu.multiprocessors / sharers[&gpu], gpu.l2_bytes / sharers[&gpu],
+                  flow.gpu->takes_turns};
     for (const Arena arena : {Arena::source, Arena::destination}) {
       if (const auto& end = flow.end(arena); end && !placement.place_of(flow, arena).is_gpu)
         append_once(placement.links, {placement.process_of(flow), end->pe, arena});
@@ -144,6 +169,14 @@ std::uint64_t filling_bytes(const Cluster& cluster, const EngineKind& engine,
   for (const Gpu& gpu : cluster.hosts.front().machine.gpus) bytes = std::min(bytes, gpu.bytes / 16);
   // Several streams hide each other's starts.
   return std::bit_floor(std::max(bytes / (blocks.empty() ? 1 : std::ranges::max(blocks)), mib));
+}
+
+std::uint64_t filling_bytes(const Cluster& cluster, const Placement& placement, const Flow& flow) {
+  const bool is_within =
+      flow.source && flow.destination &&
+      placement.place_of(flow, Arena::source) == placement.place_of(flow, Arena::destination);
+  return filling_bytes(cluster, *flow.engine,
+                       {std::max<std::uint64_t>(flow.blocks, 1) * (is_within ? 1 : 4)});
 }
 
 void require_gpus_can_run(const Cluster& cluster, const Point& point) {

@@ -16,6 +16,12 @@ bool wants_gpus(const Options& options);
 // Refuses a run that cannot have the GPUs that it asks for.
 void require_gpus(const Options& options, const Cluster& cluster);
 
+// Refuses a GPU that is not there. `option` names where the number came from.
+void check_gpu(const Machine& machine, int gpu, std::string_view option);
+
+// Absent where its node is unknown, or has no allowed core.
+std::optional<int> cpu_node_beside(const Machine& machine, int gpu);
+
 // The GPUs that a host's PEs take in turn, by -gnpus and -fnpu.
 std::vector<int> gpu_rotation(const Machine& machine, const PlacementOptions& options,
                               std::vector<std::string>& notes);
@@ -24,9 +30,16 @@ std::vector<int> gpu_rotation(const Machine& machine, const PlacementOptions& op
 std::vector<int> choose_gpus(const Cluster& cluster, const PlacementOptions& options,
                              std::vector<std::string>& notes);
 
-// Gives flows their cores, engine and memory. With `far_ends`, a peer's end lies in host memory of that type.
+// Gives flows their cores, engine and memory. With `far_ends`, what a put writes or a get reads lies in host
+// memory of that type.
 void place_on_gpus(const Cluster& cluster, const Options& options, const EngineChoice& engine,
                    const std::vector<int>& gpus, std::optional<MemoryType> far_ends, Placement& placement);
+
+// One flow by `gpu`, between its own memory and `far`. `pe` and `peer` hold its ends. What stands in its way
+// becomes its obstacle.
+std::shared_ptr<Placement> place_gpu_route(const Cluster& cluster, Options options,
+                                           const EngineChoice& engine, const Test& test, int gpu, Place far,
+                                           int pe, int peer);
 
 // That moves it.
 inline const Gpu& gpu_of(const Cluster& cluster, const Flow& flow) {
@@ -43,6 +56,9 @@ std::uint64_t default_gpu_blocks(const Placement& placement);
 // A size at which that engine fills any route, with any of those block counts. Small GPUs get a smaller one.
 std::uint64_t filling_bytes(const Cluster& cluster, const EngineKind& engine,
                             const std::vector<std::uint64_t>& blocks);
+
+// The same for one flow. A link is full at a quarter of the size that a GPU's own memory needs.
+std::uint64_t filling_bytes(const Cluster& cluster, const Placement& placement, const Flow& flow);
 
 // Refuses a stage that shared memory cannot hold, and too many streams.
 void require_gpus_can_run(const Cluster& cluster, const Point& point);

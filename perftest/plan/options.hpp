@@ -66,6 +66,7 @@ struct Options {
   std::vector<std::uint64_t> runs{1};
   std::vector<std::pair<std::uint64_t, std::uint64_t>> offsets{{0, 0}};  // of source and destination
   bool contends = false;
+  bool looks_for_gpus = false;         // beyond what its engines and its memory ask for
   bool may_use_gpus = false;           // not every command can
   bool may_use_devices = true;         // under --engine all
   bool has_further_references = true;  // beside the first, for a gate to choose from

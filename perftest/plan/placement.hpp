@@ -85,6 +85,7 @@ struct GpuShare {
   int index = 0;
   std::uint64_t multiprocessors = 0;
   std::uint64_t l2_bytes = 0;
+  bool takes_turns = false;  // one multiprocessor after the other has the span to itself
 
   // The thread blocks, or the streams, that take so many blocks.
   [[nodiscard]] std::uint64_t lanes(std::uint64_t blocks) const {
@@ -103,8 +104,9 @@ struct Flow {
   std::optional<std::size_t> awaited;  // the flow whose signals it waits for
   std::vector<int> cpus;               // its share of its location's
   std::vector<int> helper_cpus;
-  std::uint64_t blocks = 0;     // where it has a count of its own, and not the point's
-  std::optional<GpuShare> gpu;  // that moves it, in place of those cores
+  std::uint64_t blocks = 0;      // where it has a count of its own, and not the point's
+  std::uint64_t size_bytes = 0;  // the same, of a GPU's
+  std::optional<GpuShare> gpu;   // that moves it, in place of those cores
   const EngineKind* engine = nullptr;
   const Kernel* kernel = nullptr;  // where it has its own, and not the point's
 

@@ -49,7 +49,9 @@ Layout Point::layout_of(const Flow& flow, std::uint64_t parts) const {
   // An H100 copies at its L2's speed within a third of it.
   const std::uint64_t lanes = flow.gpu->lanes(blocks_of(flow));
   const std::uint64_t hot_bytes = std::min(hot_gpu_bytes, flow.gpu->l2_bytes / 3 / 2 / lanes);
-  return shared_by(layout(1, parts), blocks_of(flow), lanes, cache == CacheMode::hot ? hot_bytes : 0);
+  return shared_by(make_layout(flow.size_bytes == 0 ? transfer_bytes() : flow.size_bytes, 1,
+                               divide_up(walk_bytes, parts), placement->line_bytes, shape),
+                   blocks_of(flow), lanes, cache == CacheMode::hot ? hot_bytes : 0);
 }
 
 std::uint64_t Point::private_bytes(std::uint64_t queue_depth) const {

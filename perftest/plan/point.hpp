@@ -140,6 +140,11 @@ struct Point {
   [[nodiscard]] Layout layout() const {
     return placement->leading().gpu ? layout_of(placement->leading()) : layout(blocks);
   }
+  // How many transfers of the point's size one iteration of that layout stands for.
+  [[nodiscard]] double transfers_in(const Layout& its_layout) const {
+    return static_cast<double>(its_layout.blocks * its_layout.width * its_layout.size_bytes) /
+           static_cast<double>(transfer_bytes());
+  }
   // How many times the caches it walks.
   [[nodiscard]] double coldness() const {
     return static_cast<double>(layout().walked_bytes()) / static_cast<double>(caches.bytes);

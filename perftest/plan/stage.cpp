@@ -31,8 +31,11 @@ std::optional<Placement> merged(const Placement& one, const Placement& other) {
   const auto kind_of = [](const Placement& placement) {
     return std::tuple(placement.engine().access, placement.engine().uses_device(), placement.uses_gpus());
   };
-  if (kind_of(one) != kind_of(other) || one.bound != other.bound || one.pages != other.pages ||
-      one.real_bytes != other.real_bytes)
+  // All ranges of a heap have one size, so a GPU's large ones would swell those that are pinned on the host.
+  const auto [least_bytes, most_bytes] =
+      std::minmax(one.range_bytes[Arena::source], other.range_bytes[Arena::source]);
+  if (kind_of(one) != kind_of(other) || (one.uses_gpus() && most_bytes > 2 * least_bytes) ||
+      one.bound != other.bound || one.pages != other.pages || one.real_bytes != other.real_bytes)
     return std::nullopt;
   for (std::size_t pe = 0; pe < one.locations.size(); ++pe) {
     for (const Arena arena : all_arenas) {

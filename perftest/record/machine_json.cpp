@@ -64,6 +64,34 @@ Node node_from(const Json& json) {
   return node;
 }
 
+Gpu gpu_from(const Json& json, std::ptrdiff_t index) {
+  const auto rate = [&](Key key) {
+    return member(json, key).is_number() ? member(json, key).get<double>() : 0;
+  };
+  const auto ids = [&](Key key) {
+    std::vector<int> found;
+    for (const Json& id : member(json, key)) found.push_back(id_of(id));
+    return found;
+  };
+  return {.index = static_cast<int>(index),
+          .name = text_at(json, key::name),
+          .address = text_at(json, key::address),
+          .uuid = text_at(json, key::uuid),
+          .bytes = amount_of(member(json, key::bytes)),
+          .peak_gb_per_s = rate(key::peak_gb_per_s),
+          .multiprocessors = amount_of(member(json, key::multiprocessors)),
+          .peers = ids(key::peers),
+          .peer_ranks = ids(key::peer_ranks),
+          .linked_peers = ids(key::linked_peers),
+          .is_linked_to_host = member(json, key::linked_to_host) == true,
+          .node = id_of(member(json, key::node)),
+          .link = text_at(json, key::link),
+          .link_peak_gb_per_s = rate(key::link_peak_gb_per_s),
+          .uplink = text_at(json, key::uplink),
+          .shared_because = text_at(json, key::shared_because),
+          .link_remark = text_at(json, key::link_remark)};
+}
+
 }  // namespace
 
 Json machine_json(const Machine& machine) {
@@ -97,6 +125,12 @@ Json machine_json(const Machine& machine) {
          {key::node, gpu.node < 0 ? Json() : Json(gpu.node)},
          {key::link, text_or_null(gpu.link)},
          {key::link_peak_gb_per_s, gpu.link_peak_gb_per_s > 0 ? Json(gpu.link_peak_gb_per_s) : Json()},
+         {key::uplink, text_or_null(gpu.uplink)},
+         {key::linked_to_host, gpu.is_linked_to_host},
+         {key::peers, gpu.peers},
+         {key::peer_ranks, gpu.peer_ranks},
+         {key::linked_peers, gpu.linked_peers},
+         {key::shared_because, text_or_null(gpu.shared_because)},
          {key::link_remark, text_or_null(gpu.link_remark)}});
   }
   if (!models.empty()) json[key::gpu_model] = join(sorted(models), " and ");
@@ -122,6 +156,8 @@ Machine machine_from(const Json& json) {
                       text_at(identity, key::serial), text_at(identity, key::bios),
                       text_at(identity, key::microcode)};
   for (const Json& node : member(json, key::nodes)) machine.nodes.push_back(node_from(node));
+  for (const Json& gpu : member(json, key::gpus))
+    machine.gpus.push_back(gpu_from(gpu, std::ssize(machine.gpus)));
   for (const Json& kind : member(json, key::caches))
     machine.caches.insert(machine.caches.end(),
                           static_cast<std::size_t>(std::max(id_of(member(kind, key::count)), 0)),

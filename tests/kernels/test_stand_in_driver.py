@@ -56,7 +56,7 @@ def test_misuse_gets_the_documented_errors():
     assert cuda.cuModuleGetFunction(byref(kernel), module, b"move_flows") == 0
     # One job that copies one word of 16 bytes, between addresses that the GPU has not been given.
     jobs, times = (c_uint64 * 32)(4096, 8192, 16, 64, 1), (c_uint64 * 8)()
-    jobs[9], jobs[10], jobs[12], jobs[13], jobs[15] = 1, 16, 1, 1, 1
+    jobs[9], jobs[10], jobs[12], jobs[13], jobs[16] = 1, 16, 1, 1, 1
     job = (c_uint64 * 2)(ctypes.addressof(jobs), ctypes.addressof(times))
 
     def launch(threads, shared_bytes):

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "utils/error.hpp"
+#include "utils/lists.hpp"
 #include "utils/units.hpp"
 
 namespace xferbench {
@@ -22,24 +23,30 @@ std::vector<Gpu> MachineModel::gpus_of(const nlohmann::json& description) {
   if (!description.contains("gpus")) return {};
   const nlohmann::json& all = description["gpus"];
   const std::vector<int> nodes = all.at("nodes");
+  const auto is_cut_off = [&](int index) {
+    return contains(all.value("without_peers", std::vector<int>()), index);
+  };
   std::vector<Gpu> gpus;
   for (int index = 0; index < std::ssize(nodes); ++index) {
     const double rated = all.at("host_link").at("rated_gb_per_s");
-    Gpu& gpu = gpus.emplace_back(Gpu{.index = index,
-                                     .name = all.at("name"),
-                                     .address = fmt::format("0000:{:02x}:00.0", 16 * index + 16),
-                                     .uuid = fmt::format("modelled-{}", index),
-                                     .bytes = all.at("gib").get<std::uint64_t>() * gib,
-                                     .peak_gb_per_s = all.at("memory").at("rated_gb_per_s"),
-                                     .multiprocessors = all.at("multiprocessors"),
-                                     .l2_bytes = all.at("l2_mib").get<std::uint64_t>() * mib,
-                                     .most_stage_bytes = 226 * kib,
-                                     .node = nodes[index],
-                                     .link = fmt::format("{} GB/s", format_figure(rated)),
-                                     .link_peak_gb_per_s = rated});
+    Gpu& gpu = gpus.emplace_back(
+        Gpu{.index = index,
+            .name = all.at("name"),
+            .address = fmt::format("0000:{:02x}:00.0", 16 * index + 16),
+            .uuid = fmt::format("modelled-{}", index),
+            .bytes = all.at("gib").get<std::uint64_t>() * gib,
+            .peak_gb_per_s = all.at("memory").at("rated_gb_per_s"),
+            .multiprocessors = all.at("multiprocessors"),
+            .l2_bytes = all.at("l2_mib").get<std::uint64_t>() * mib,
+            .most_stage_bytes = 226 * kib,
+            .node = nodes[index],
+            .link = fmt::format("{} GB/s", format_figure(rated)),
+            .link_peak_gb_per_s = rated,
+            .uplink = fmt::format("0000:00:{:02x}.0", index / all.at("host_link").value("gpus", 1))});
     for (int other = 0; other < std::ssize(nodes); ++other) {
-      if (other != index) gpu.peers.push_back(other);
+      if (other != index && !is_cut_off(index) && !is_cut_off(other)) gpu.peers.push_back(other);
     }
+    gpu.peer_ranks.resize(gpu.peers.size());
     if (all.contains("peer_link")) gpu.linked_peers = gpu.peers;
   }
   return gpus;

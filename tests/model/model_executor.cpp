@@ -46,16 +46,22 @@ double ModelExecutor::work_seconds(const Placement& placement, int pe, Arena are
 
 void ModelExecutor::work_on_ranges(const Point& point, Arena arena, double share, double core_rate) {
   std::map<int, double> bytes_by_pe;
+  double gpu_seconds = 0;  // one process has all GPUs check in turn
   for (const Stream& stream : streams_of(point)) {
     const Flow& flow = point.placement->flows[stream.flow];
     const std::optional<End>& end = flow.end(arena);
-    if (end && point.placement->arena_bytes(end->pe, arena) > 0)
-      bytes_by_pe[end->pe] += std::min(share, 1.0) * static_cast<double>(stream.layout.arena_bytes);
+    if (!end || point.placement->arena_bytes(end->pe, arena) == 0) continue;
+    const double bytes = std::min(share, 1.0) * static_cast<double>(stream.layout.arena_bytes);
+    if (point.placement->locations[end->pe].gpu_of(arena)) {
+      gpu_seconds += bytes / gpu_checking_rate;
+    } else {
+      bytes_by_pe[end->pe] += bytes;
+    }
   }
   double longest = 0;
   for (const auto& [pe, bytes] : bytes_by_pe)
     longest = std::max(longest, work_seconds(*point.placement, pe, arena, bytes, core_rate));
-  seconds_ += longest;
+  seconds_ += longest + gpu_seconds;
 }
 
 std::string ModelExecutor::set_up(const std::shared_ptr<const Placement>& heap, const Point& point) {
@@ -110,8 +116,9 @@ std::vector<MachineModel::Demand> ModelExecutor::gpu_demands(const Point& point,
   const Flow& flow = placement.flows[stream.flow];
   const GpuShare& gpu = flow.gpu.value();
   const OperationTraits traits = traits_of(flow.operation);
-  const auto size = static_cast<double>(point.transfer_bytes());
-  MachineModel::Demand demand{.memory_bytes = static_cast<double>(stream.layout.stride_bytes) / size,
+  const auto size = static_cast<double>(stream.layout.size_bytes);
+  MachineModel::Demand demand{.weight = gpu.takes_turns ? 0.0 : 1.0,
+                              .memory_bytes = static_cast<double>(stream.layout.stride_bytes) / size,
                               .gpu = gpu.index,
                               .is_stream = !flow.engine->runs_kernels};
   double trip_seconds = 0;
@@ -170,7 +177,12 @@ std::vector<MachineModel::Demand> ModelExecutor::demands_of(const Point& point,
 
 ModelExecutor::Flows ModelExecutor::transfer_flows(const Point& point) const {
   const std::vector<Stream> streams = streams_of(point);
-  const std::vector<double> rates = model_.rates_of(demands_of(point, streams));
+  std::vector<MachineModel::Demand> demands = demands_of(point, streams);
+  std::vector<double> rates = model_.rates_of(demands);
+  for (std::size_t index = 0; index < demands.size(); ++index) {
+    if (std::exchange(demands[index].weight, 1) == 0 && demands[index].gpu)
+      rates[index] = model_.rates_of({demands[index]}).front();  // it takes turns
+  }
   const auto size = static_cast<double>(point.transfer_bytes());
   Flows flows;
   auto rate = rates.begin();
@@ -192,7 +204,9 @@ ModelExecutor::Flows ModelExecutor::transfer_flows(const Point& point) const {
     }
     // On a GPU, the faster take more.
     if (flow.gpu) timing.figure_seconds = size * static_cast<double>(blocks) / total;
-    if (point.has_span()) timing.figure_seconds = size / total;
+    if (point.has_span())
+      timing.figure_seconds =
+          size / total * static_cast<double>(flow.gpu && flow.gpu->takes_turns ? units : 1);
   }
   return flows;
 }
@@ -246,20 +260,22 @@ Sample ModelExecutor::sample(const SampleRequest& request) {
   double span = point.kind == PointKind::load ? Traffic::span_seconds : point.span_seconds;
   for (const FlowTiming& timing : point.kind == PointKind::flows ? found.flows : Flows()) {
     const Flow& flow = point.placement->flows[timing.flow];
-    span = std::max(span,
-                    static_cast<double>(least_transfers(point, flow) * flow.blocks) * timing.figure_seconds);
+    span = std::max(span, static_cast<double>(least_transfers(point, flow)) *
+                              point.transfers_in(point.layout_of(flow)) * timing.figure_seconds);
   }
   for (FlowTiming& timing : found.flows) {
     const bool is_on_gpu = point.placement->flows[timing.flow].gpu.has_value();
-    const double ticks_of_figure =
-        is_on_gpu ? timing.figure_seconds * 1e12 : static_cast<double>(std::ranges::max(timing.core_ticks));
+    const double ticks_of_figure = is_on_gpu && !point.has_span()
+                                       ? timing.figure_seconds * 1e12
+                                       : static_cast<double>(std::ranges::max(timing.core_ticks));
     const double factor = std::max(1 + noise_ * std::normal_distribution<double>()(random_), 0.1);
     timing.figure_seconds *= factor;
     const double seconds =
         point.has_span() ? span : timing.figure_seconds * static_cast<double>(request.count) * trips;
     for (std::uint64_t& ticks : timing.core_ticks)
       ticks = 1 + static_cast<std::uint64_t>(
-                      seconds * hz * (point.has_span() ? 1 : static_cast<double>(ticks) / ticks_of_figure));
+                      seconds * hz *
+                      (point.has_span() && !is_on_gpu ? 1 : static_cast<double>(ticks) / ticks_of_figure));
     if (point.has_span() && (point.kind == PointKind::flows || timing.flow > 0))
       timing.moved_bytes = std::floor(span / timing.figure_seconds) * size;
     found.seconds = std::max(found.seconds, seconds);

@@ -29,6 +29,8 @@ RUNS = {
     "copy engines": ["--engine", "cuda_copy", "-t", "all", "--size", "4,100000", "--block-list", "1,3"],
     "host memory": ["--engine", "cuda,cuda_copy", "--memory-type", "dram", "-t", "all", "-e", "6,16"],
     "matrix": ["matrix", "--engine", "cuda,cuda_copy", "-e", 16],
+    "patterns": ["flows", "--engine", "cuda,cuda_copy", "--pattern", "local,to-host,from-host", "-e", 14],
+    "beside cores": ["flows", "gpu=0,from=0,to=gpu0", "cores=0,from=0,to=none,blocks=1", "-e", 14],
 }
 
 

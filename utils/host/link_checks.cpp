@@ -77,6 +77,8 @@ void add_pci_facts(const PciTree& tree, Gpu& gpu) {
   const PciFunction* function = tree.find(gpu.address);
   if (function == nullptr) return;
   gpu.node = function->node;
+  if (const PciFunction* top = tree.path_to_root(*function).back(); top != function)
+    gpu.uplink = top->address;
   if (const PciFunction* narrowest = tree.narrowest_hop(*function)) gpu.link = with_speed(narrowest->current);
   Severity worst = Severity::ok;
   for (const PciFunction* hop : tree.hops_of(*function)) {

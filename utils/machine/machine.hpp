@@ -73,12 +73,18 @@ struct Gpu {
   std::uint64_t l2_bytes = 0;
   std::uint64_t most_stage_bytes = 0;  // of shared memory
   std::vector<int> peers;              // the others whose memory it can reach
+  std::vector<int> peer_ranks;         // for each, the driver's number for the kind of its path
   std::vector<int> linked_peers;       // those of them that it reaches by a link of its own, such as NVLink
   bool is_linked_to_host = false;      // likewise
   int node = -1;                       // -1 where it is unknown
   std::string link;                    // its narrowest hop of PCIe: "Gen4 x16 (31.5 GB/s)"
   double link_peak_gb_per_s = 0;       // one way: what both ends of each hop can do; 0 where it is unknown
-  std::string link_remark;             // what doctor objects to
+  std::string
+      uplink;  // the root port above it, which the GPUs of one switch share; empty where it is unknown
+  std::uint64_t taken_bytes =
+      0;                       // of its memory, by the driver and by other processes; 0 where it is unknown
+  std::string shared_because;  // as "it is a MIG slice"; empty where this job has it to itself
+  std::string link_remark;     // what doctor objects to
 };
 
 struct MemoryLimit {

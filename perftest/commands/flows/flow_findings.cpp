@@ -18,7 +18,30 @@ bool is_slowed(const RecordedFlow& flow) {
 // What a flow could be sharing: "source node 16 hbm" is a role and a thing.
 using Resource = std::pair<std::string, std::string>;
 
-std::vector<Resource> resources_of(const RecordedFlow& flow, const Record& record) {
+// The links of the GPUs that its bytes leave and enter, each in that direction.
+std::vector<Resource> gpu_links_of(const RecordedFlow& flow, const Machine& machine, int mover) {
+  std::vector<Resource> links;
+  for (const bool reads : {true, false}) {
+    const std::optional<int> other = flow.id(reads ? key::src_gpu : key::dst_gpu);
+    if (other == mover || (!other && !(reads ? flow.source_node() : flow.destination_node()))) continue;
+    for (const auto& [index, leaves] : {std::pair(std::optional(mover), !reads), std::pair(other, reads)}) {
+      if (!index || *index >= std::ssize(machine.gpus)) continue;
+      const Gpu& gpu = machine.gpus[*index];
+      const char* way = leaves ? "from" : "to";
+      const bool is_direct = other && contains(machine.gpus.at(mover).linked_peers, *other);
+      links.emplace_back("", fmt::format("the {} link {} GPU {}", is_direct ? "peer" : "host", way, *index));
+      std::vector<int> neighbours;
+      for (const Gpu& one : machine.gpus) {
+        if (!is_direct && !gpu.uplink.empty() && one.uplink == gpu.uplink) neighbours.push_back(one.index);
+      }
+      if (neighbours.size() > 1 && !(other && contains(neighbours, *other) && contains(neighbours, mover)))
+        links.emplace_back("", fmt::format("the uplink {} GPUs {}", way, format_ids(neighbours)));
+    }
+  }
+  return links;
+}
+
+std::vector<Resource> resources_of(const RecordedFlow& flow, const Record& record, const Machine& machine) {
   const auto of_host = [&](const std::string& host) { return record.host_count() > 1 ? " of " + host : ""; };
   const auto memory = [&](Key end, int node) {
     const std::string host = host_of_end(flow, end);
@@ -28,8 +51,18 @@ std::vector<Resource> resources_of(const RecordedFlow& flow, const Record& recor
   if (const auto node = flow.source_node()) used.emplace_back("source ", memory(key::from_pe, *node));
   if (const auto node = flow.destination_node()) used.emplace_back("destination ", memory(key::to_pe, *node));
   for (const Resource& end : std::vector(used)) append_once(used, {"", end.second});
-  used.emplace_back("",
-                    fmt::format("the cores of node {}{}", flow.cpu_node(), of_host(flow.text(key::host))));
+  if (const std::optional<int> mover = flow.id(key::gpu)) {
+    for (const Key end : {key::src_gpu, key::dst_gpu}) {
+      if (flow.id(end))
+        append_once(
+            used, {"", fmt::format("the memory of GPU {}{}", flow.text(end), of_host(flow.text(key::host)))});
+    }
+    for (const Resource& link : gpu_links_of(flow, machine, *mover))
+      append_once(used, {"", link.second + of_host(flow.text(key::host))});
+  } else {
+    used.emplace_back("",
+                      fmt::format("the cores of node {}{}", flow.cpu_node(), of_host(flow.text(key::host))));
+  }
   if (flow.at(key::crosses_sockets) == true) used.emplace_back("", "the way between sockets");
   if (host_of_end(flow, key::from_pe) != host_of_end(flow, key::to_pe)) used.emplace_back("", "the network");
   return used;
@@ -41,19 +74,24 @@ std::string shared_end_text(const RecordedPoint& point, const Record& record,
   if (std::any_of(slowed.begin(), slowed.end(),
                   [&](std::size_t flow) { return flows[flow].at(key::shares_cores) == true; }))
     return "Cores are shared, so this says nothing of the memory.";
-  if (record.host_count() == 1 && record.machine().nodes.size() == 1)
+  const Machine machine = record.machine();
+  if (record.host_count() == 1 && machine.nodes.size() == 1 && machine.gpus.empty())
     return "All flows use the machine's one node, so they all share its memory.";
   std::map<Resource, std::size_t> users;
   std::map<Resource, std::size_t> slowed_users;
+  std::vector<std::string> links;
   for (std::size_t flow = 0; flow < flows.size(); ++flow) {
-    for (const Resource& resource : resources_of(flows[flow], record)) {
+    if (const std::optional<int> mover = flows[flow].id(key::gpu)) {
+      for (const Resource& link : gpu_links_of(flows[flow], machine, *mover)) append_once(links, link.second);
+    }
+    for (const Resource& resource : resources_of(flows[flow], record, machine)) {
       ++users[resource];
       slowed_users[resource] += contains(slowed, flow) ? 1 : 0;
     }
   }
   std::vector<std::string> common;
   std::vector<std::string> named;
-  for (const Resource& resource : resources_of(flows[slowed.front()], record)) {
+  for (const Resource& resource : resources_of(flows[slowed.front()], record, machine)) {
     const auto& [role, thing] = resource;
     if (slowed_users[resource] < slowed.size() || users[resource] < 2 ||
         (role.empty() && contains(named, thing)))
@@ -63,8 +101,19 @@ std::string shared_end_text(const RecordedPoint& point, const Record& record,
     common.push_back(role + thing +
                      (others == 0 ? "" : fmt::format(" (with {})", count_of(others, "other flow"))));
   }
-  return common.empty() ? "They share no source or destination."
-                        : fmt::format("In common: {}.", join(common, "; "));
+  if (!common.empty()) return fmt::format("In common: {}.", join(common, "; "));
+  // Several groups may each share a thing of their own.
+  constexpr std::size_t most_named = 6;
+  for (const auto& [resource, count] : users) {
+    if (resource.first.empty() && count > 1 && slowed_users[resource] == count)
+      common.push_back(resource.second);
+  }
+  if (common.empty() || machine.gpus.empty()) return "They share no source or destination.";
+  // Links first, since they are narrower than the memory behind them.
+  std::ranges::stable_sort(common, {}, [&](const std::string& thing) { return !contains(links, thing); });
+  return fmt::format(
+      "Some of them share each of these: {}{}.", join(first_of(common, most_named), "; "),
+      common.size() > most_named ? fmt::format("; and {} more", common.size() - most_named) : "");
 }
 
 Finding slowdown_finding(const RecordedPoint& point, const Record& record) {

@@ -34,31 +34,35 @@ Section flows_section(std::string title, const RecordedPoint& point, const Recor
   Table table({{"Flow"},
                {"", to_the_left},
                {"CPUs", to_the_left},
+               {"GPU", to_the_left},
                {"Blocks"},
-               {"From node", to_the_left},
-               {"To node", to_the_left},
+               {"From", to_the_left},
+               {"To", to_the_left},
                {"Alone GB/s"},
                {"Together"},
                {"Slowdown"},
                {"", to_the_left}});
   for (const std::size_t index : first_of(order, shown)) {
     const RecordedFlow& flow = point.flows[index];
-    const auto memory = [&](Key end, std::optional<int> node) {
+    const auto memory = [&](Key end, std::optional<int> node, Key gpu) {
+      if (flow.id(gpu)) return "GPU " + flow.text(gpu);
       const std::string host = host_of_end(flow, end);
       return !node ? "none"
-                   : fmt::format("{}{} {}", record.host_count() > 1 ? host + " " : "", *node,
+                   : fmt::format("{}node {} {}", record.host_count() > 1 ? host + " " : "", *node,
                                  kind_of_node(record, host, *node));
     };
     std::vector<std::string> remarks;
     if (flow.at(key::delivers) == false) remarks.emplace_back("not in the total");
     if (flow.count(key::alone_as) > 0)
       remarks.push_back(fmt::format("alone as flow {}", flow.count(key::alone_as)));
-    table.add_row({index + 1,
-                   point.at(key::flows).is_null() && record.host_count() == 1 ? flow.text(key::name) : "",
-                   cpus_text(flow.cpus), flow.count(key::blocks), memory(key::from_pe, flow.source_node()),
-                   memory(key::to_pe, flow.destination_node()), secondary_figure(flow, Secondary::alone),
-                   point.ok() ? Table::Cell(flow.figure) : Table::Cell(), figure_at(flow, key::slowdown),
-                   join(remarks, ", ")});
+    table.add_row(
+        {index + 1, point.at(key::flows).is_null() && record.host_count() == 1 ? flow.text(key::name) : "",
+         flow.id(key::gpu) ? "" : cpus_text(flow.cpus),
+         flow.id(key::gpu) ? fmt::format("{} {}", flow.text(key::gpu), flow.text(key::engine)) : "",
+         flow.count(key::blocks), memory(key::from_pe, flow.source_node(), key::src_gpu),
+         memory(key::to_pe, flow.destination_node(), key::dst_gpu), secondary_figure(flow, Secondary::alone),
+         point.ok() ? Table::Cell(flow.figure) : Table::Cell(), figure_at(flow, key::slowdown),
+         join(remarks, ", ")});
   }
   return {std::move(title), table, rest_note(order.size(), shown, point.ok() ? "faster flows" : "more")};
 }
@@ -150,7 +154,11 @@ Table flows_csv(const Record& series) {
                       flow_column("DstNode", key::dst_node),
                       flow_column("Bandwidth/GB/s (1000)", key::gb_per_s),
                       flow_column("Alone/GB/s (1000)", key::alone_gb_per_s),
-                      flow_column("Slowdown", key::slowdown)},
+                      flow_column("Slowdown", key::slowdown),
+                      flow_column("Gpu", key::gpu),
+                      flow_column("SrcGpu", key::src_gpu),
+                      flow_column("DstGpu", key::dst_gpu),
+                      flow_column("GpuEngine", key::engine)},
                      RowFor::each_flow);
 }
 

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "perftest/plan/placement.hpp"
+
 namespace xferbench {
 
 inline constexpr std::size_t most_flows = 4096;
@@ -14,9 +16,11 @@ inline constexpr std::size_t most_flows = 4096;
 struct ListedFlow {
   std::optional<int> cpu_node;
   std::vector<int> cpus;  // instead of a node
-  std::optional<int> source_node;
-  std::optional<int> destination_node;
-  std::uint64_t blocks = 0;  // 0 for the default
+  std::optional<Place> source;
+  std::optional<Place> destination;
+  std::uint64_t blocks = 0;            // 0 for the default
+  std::optional<int> gpu;              // instead of cores
+  const EngineKind* engine = nullptr;  // of that, where it says
 
   // The same for all spellings of it.
   [[nodiscard]] std::string text() const;

@@ -25,6 +25,12 @@ std::vector<Draft> draw_local(const Cluster& /*cluster*/, Draft draft, int pes) 
   return {draft};
 }
 
+std::vector<Draft> draw_from_host(const Cluster& /*cluster*/, Draft draft, int pes) {
+  for (int pe = 0; pe < pes; ++pe)
+    draft.add({pe, pe, Operation::get, Role::stream, End{pe}, End{pe}}, between(pe, pe));
+  return {draft};
+}
+
 std::vector<Draft> draw_fan_out(const Cluster& /*cluster*/, Draft draft, int pes) {
   for (int pe = 1; pe < pes; ++pe) {
     const End source{0, draft.scheme.same_lines ? 0 : static_cast<std::uint64_t>(pe - 1)};
@@ -137,6 +143,8 @@ constexpr std::array pattern_table{
                 3, draw_relay},
     FlowPattern{"pairs", "every two hosts put to each other, in turns in which no host is in two pairs", 2,
                 draw_pairs},
+    FlowPattern{"to-host", "every GPU puts to its nearest node", 1, draw_local, false, true},
+    FlowPattern{"from-host", "every GPU gets from its nearest node", 1, draw_from_host, false, true},
 };
 
 }  // namespace

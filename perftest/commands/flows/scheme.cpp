@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/stream.hpp"
 #include "utils/error.hpp"
 #include "utils/lists.hpp"
@@ -9,38 +10,58 @@
 namespace xferbench {
 namespace {
 
+// The node that it is or lies beside; -1 where that is unknown.
+int node_at(const Machine& machine, Place place) {
+  return place.is_gpu ? machine.gpus.at(place.id).node : place.id;
+}
+
+// From the flow's mover, which is on the end's host.
+Reach reach_of_end(const Cluster& cluster, const Placement& placement, const Flow& flow, Arena arena) {
+  const Machine& machine = cluster.machine_of(flow.pe);
+  const Place place = placement.place_of(flow, arena);
+  if (place.is_gpu &&
+      (place.id == flow.gpu.value().index || contains(gpu_of(cluster, flow).linked_peers, place.id)))
+    return Reach::local;
+  const int near = flow.gpu ? gpu_of(cluster, flow).node : placement.locations[flow.pe].cpu_node;
+  const int far = node_at(machine, place);
+  return machine.find_node(near) == nullptr || machine.find_node(far) == nullptr ? Reach::remote
+                                                                                 : machine.reach(near, far);
+}
+
 bool crosses_sockets(const Cluster& cluster, const Placement& placement, const Flow& flow) {
-  const auto is_far = [&](End end, int node) {
-    return cluster.host_of_pe[end.pe] == cluster.host_of_pe[flow.pe] &&
-           cluster.machine_of(flow.pe).reach(placement.locations[flow.pe].cpu_node, node) ==
-               Reach::other_socket;
-  };
-  return (flow.source && is_far(*flow.source, placement.source_node(flow))) ||
-         (flow.destination && is_far(*flow.destination, placement.destination_node(flow)));
+  return std::ranges::any_of(std::array{Arena::source, Arena::destination}, [&](Arena arena) {
+    return flow.end(arena) && cluster.host_of_pe[flow.end(arena)->pe] == cluster.host_of_pe[flow.pe] &&
+           reach_of_end(cluster, placement, flow, arena) == Reach::other_socket;
+  });
 }
 
 // Equal for flows that the machine's description cannot tell apart.
 std::string symmetry_of(const Cluster& cluster, const Placement& placement, const Flow& flow) {
   const Machine& machine = cluster.machine_of(flow.pe);
   const int cpu_node = placement.locations[flow.pe].cpu_node;
-  const auto end_text = [&](End end, int node) {
-    const Machine& holder = cluster.machine_of(end.pe);
-    const std::string_view kind = name_of(holder.node(node).kind);
+  const auto end_text = [&](Arena arena) -> std::string {
+    if (!flow.end(arena)) return "";
+    const Machine& holder = cluster.machine_of(flow.end(arena)->pe);
+    const Place place = placement.place_of(flow, arena);
+    const std::string_view kind = !place.is_gpu                        ? name_of(holder.node(place.id).kind)
+                                  : place.id == flow.gpu.value().index ? "own"
+                                                                       : "peer";
     if (&holder != &machine) return fmt::format("{} beside {}", kind, holder.cpu_model);
-    return fmt::format("{} {} {}", kind, name_of(machine.reach(cpu_node, node)),
-                       machine.distance(cpu_node, node).value_or(0));
+    return fmt::format("{} {} {}", kind, name_of(reach_of_end(cluster, placement, flow, arena)),
+                       place.is_gpu ? 0 : machine.distance(cpu_node, place.id).value_or(0));
   };
   const std::vector<int> cpus = first_of(flow.cpus, flow.blocks);
-  return fmt::format("{}|{}|{}|{}|{}|{}|{}|", machine.cpu_model, flow.blocks, cpus.size(),
-                     machine.cores_of(cpus).size(), machine.find_cpu(cpus.front())->is_slow,
-                     flow.source ? end_text(*flow.source, placement.source_node(flow)) : "",
-                     flow.destination ? end_text(*flow.destination, placement.destination_node(flow)) : "");
+  return fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|", flow.gpu ? gpu_of(cluster, flow).name : machine.cpu_model,
+                     flow.engine->name, flow.blocks, cpus.size(), machine.cores_of(cpus).size(),
+                     machine.find_cpu(cpus.front())->is_slow, end_text(Arena::source),
+                     end_text(Arena::destination));
 }
 
 void find_shared_cores(const Cluster& cluster, const Placement& placement, Scheme& scheme) {
   std::map<std::pair<int, int>, std::size_t> last_user;
   for (std::size_t index = 0; index < placement.flows.size(); ++index) {
     const Flow& flow = placement.flows[index];
+    if (flow.gpu) continue;
     std::vector<int> cpus = first_of(flow.cpus, flow.blocks);
     cpus.insert(cpus.end(), flow.helper_cpus.begin(), flow.helper_cpus.end());
     for (const int cpu : cpus) {

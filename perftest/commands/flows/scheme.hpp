@@ -28,6 +28,7 @@ struct FlowPattern {
   // Adds the flows among the first `pes`. A pattern with several turns returns more than the one draft.
   std::vector<Draft> (*draw)(const Cluster& cluster, Draft empty, int pes);
   bool in_all = true;
+  bool joins_host_and_gpu = false;
 };
 
 std::span<const FlowPattern> all_patterns();

@@ -96,6 +96,10 @@ Gpu describe_gpu(int index, const std::vector<CUdevice>& devices) {
                                               device, devices[other]),
                "asking for the link to a peer");
     if (has_atomics != 0) gpu.linked_peers.push_back(other);
+    check_cuda(
+        cuda().cuDeviceGetP2PAttribute(&gpu.peer_ranks.emplace_back(),
+                                       CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK, device, devices[other]),
+        "asking for the link to a peer");
   }
   return gpu;
 }

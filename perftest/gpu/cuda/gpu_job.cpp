@@ -50,6 +50,10 @@ GpuJob job_of(const Point& point, const Flow& flow, const GpuSlots& slots, const
              .transfers = limit.count > 0 ? limit.count * point.blocks_of(flow) : out_of_reach,
              .span_ns = limit.count > 0 ? 0 : static_cast<std::uint64_t>(limit.seconds * 1e9) + 1};
   if (kernel == nullptr) return job;
+  if (share.takes_turns) {
+    job.turn_ns = job.span_ns / job.thread_blocks;
+    job.span_ns = job.turn_ns * 3 / 4 + 1;  // so that its last steps end before the next begins
+  }
 
   const OperationTraits traits = traits_of(flow.operation);
   job.loop = !traits.copies                    ? (traits.pulls ? GpuLoop::read : GpuLoop::write)
@@ -74,31 +78,36 @@ GpuJob job_of(const Point& point, const Flow& flow, const GpuSlots& slots, const
   return job;
 }
 
-FlowTiming timing_of(const GpuJob& job, std::span<const GpuBlockTime> times, std::uint64_t begin_ns,
-                     std::uint64_t count, double hz) {
-  const auto seconds_until = [&](std::uint64_t ns) {
-    return static_cast<double>(std::max<std::uint64_t>(ns - begin_ns, 1)) * 1e-9;
-  };
+FlowTiming timing_of(const Point& point, const GpuJob& job, std::vector<GpuBlockTime> times,
+                     std::uint64_t begin_ns, std::uint64_t count, double hz) {
+  std::ranges::stable_sort(times, {}, &GpuBlockTime::multiprocessor);
+  double even_share = 0;
+  for (const GpuBlockTime& time : times)
+    even_share += static_cast<double>(time.transfers) / static_cast<double>(times.size());
   FlowTiming timing{.hz = hz};
   double slowest_seconds = 0;
   double per_second = 0;
   for (const GpuBlockTime& time : times) {
-    const double seconds = seconds_until(time.end_ns);
-    const double pace = static_cast<double>(time.transfers) / seconds;
-    slowest_seconds = std::max(slowest_seconds, seconds);
+    const auto seconds_until = [&](std::uint64_t ns) {
+      return static_cast<double>(
+                 std::max<std::uint64_t>(ns - (job.turn_ns > 0 ? time.begin_ns : begin_ns), 1)) *
+             1e-9;
+    };
+    slowest_seconds = std::max(slowest_seconds, seconds_until(time.end_ns));
+    double pace = static_cast<double>(time.transfers) / seconds_until(time.end_ns);
     // Past the span's end it may have had the machine to itself.
-    per_second +=
-        time.in_span_transfers == 0
-            ? pace
-            : std::min(pace, static_cast<double>(time.in_span_transfers) / seconds_until(time.in_span_ns));
+    if (time.in_span_transfers > 0)
+      pace = std::min(pace, static_cast<double>(time.in_span_transfers) / seconds_until(time.in_span_ns));
+    per_second += pace;
     // A faster one draws more transfers, so its time is that of an even share at its own pace.
-    const double even_seconds =
-        count == 0 ? seconds : static_cast<double>(job.transfers) / static_cast<double>(times.size()) / pace;
-    timing.core_ticks.push_back(std::max<std::uint64_t>(std::llround(even_seconds * hz), 1));
+    timing.core_ticks.push_back(std::max<std::uint64_t>(std::llround(even_share / pace * hz), 1));
   }
-  timing.figure_seconds = count == 0 ? 1 / per_second : slowest_seconds / static_cast<double>(count);
-  timing.moved_bytes =
-      per_second * static_cast<double>(job.span_ns) * 1e-9 * static_cast<double>(job.slots.size_bytes);
+  const double bytes_per_second = per_second * static_cast<double>(job.slots.size_bytes);
+  timing.moved_bytes = bytes_per_second * static_cast<double>(job.span_ns) * 1e-9;
+  const double at_once = job.turn_ns > 0 ? 1 / static_cast<double>(times.size()) : 1;
+  timing.figure_seconds = count > 0
+                              ? slowest_seconds / static_cast<double>(count)
+                              : static_cast<double>(point.transfer_bytes()) / (at_once * bytes_per_second);
   return timing;
 }
 

@@ -10,8 +10,9 @@ namespace xferbench {
 GpuJob job_of(const Point& point, const Flow& flow, const GpuSlots& slots, const Kernel* kernel,
               const RunLimit& limit, unsigned threads);
 
-// What the times of its thread blocks, or of its streams, say of the flow. All of them start at `begin_ns`.
-FlowTiming timing_of(const GpuJob& job, std::span<const GpuBlockTime> times, std::uint64_t begin_ns,
-                     std::uint64_t count, double hz);
+// What the times of its thread blocks, or of its streams, say of the flow. They start at `begin_ns`, unless
+// they take turns. Its ticks are in the order of the multiprocessors' ids.
+FlowTiming timing_of(const Point& point, const GpuJob& job, std::vector<GpuBlockTime> times,
+                     std::uint64_t begin_ns, std::uint64_t count, double hz);
 
 }  // namespace xferbench

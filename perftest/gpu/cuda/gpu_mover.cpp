@@ -145,7 +145,9 @@ class GpuMover final : public Mover {
           one.copies ? copy_times(one, count)
                      : std::vector(&launched[one.job.first_thread_block],
                                    &launched[one.job.first_thread_block] + one.job.thread_blocks);
-      timings.emplace_back(timing_of(one.job, times, one.copies ? 0 : begin_ns, count, resources_.timer().hz))
+      timings
+          .emplace_back(
+              timing_of(point_, one.job, times, one.copies ? 0 : begin_ns, count, resources_.timer().hz))
           .flow = one.stream.flow;
       one.made_in_run = 0;
       for (const GpuBlockTime& time : times) one.made_in_run += time.transfers;

@@ -15,6 +15,7 @@ using stand_in::blockDim;
 using stand_in::blockIdx;
 using stand_in::device_ns;
 using stand_in::gridDim;
+using stand_in::multiprocessor_id;
 using stand_in::shared_memory;
 using stand_in::threadIdx;
 

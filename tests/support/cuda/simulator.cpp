@@ -18,7 +18,11 @@ constexpr double fence_ns = 1000;
 constexpr std::size_t least_access_bytes = 16;
 
 // Of each GPU.
-enum Part : std::uint8_t { memory, to_host, from_host, to_peers, parts };
+enum Part : std::uint8_t { memory, to_host, from_host, to_peers, from_peers, parts };
+
+double slowness_of(const std::string& part) {
+  return simulator().slow_part == part ? 4 : 1;
+}
 
 // The time that some bytes need of each part.
 class Usage {
@@ -30,19 +34,28 @@ class Usage {
       return;
     }
     ns_[holder * parts + memory] += amount / memory_gb_per_s;
-    if (holder != mover) ns_[(is_store ? mover : holder) * parts + to_peers] += amount / peer_link_gb_per_s;
+    if (holder == mover) return;
+    ns_[(is_store ? mover : holder) * parts + to_peers] += amount / peer_link_gb_per_s;
+    ns_[(is_store ? holder : mover) * parts + from_peers] += amount / peer_link_gb_per_s;
   }
 
   // Each part serves one user after the other.
   void spend(double& now_ns) {
     static std::array<double, most_gpus * parts> busy_until_ns{};
     const double start_ns = now_ns;
+    now_ns += std::exchange(own_ns, 0);
     for (std::size_t part = 0; part < ns_.size(); ++part) {
       if (ns_[part] == 0) continue;
-      busy_until_ns[part] = std::max(busy_until_ns[part], start_ns) + std::exchange(ns_[part], 0);
+      static constexpr std::array names{"memory ", "host_link ", "host_link ", "peer_link ", "peer_link "};
+      const double slowness = simulator().slow_part.empty()
+                                  ? 1
+                                  : slowness_of(names.at(part % parts) + std::to_string(part / parts));
+      busy_until_ns[part] = std::max(busy_until_ns[part], start_ns) + slowness * std::exchange(ns_[part], 0);
       now_ns = std::max(now_ns, busy_until_ns[part]);
     }
   }
+
+  double own_ns = 0;  // of a multiprocessor
 
  private:
   std::array<double, most_gpus * parts> ns_{};
@@ -89,6 +102,7 @@ struct Block {
   StoresInFlight stores;
   Usage usage;
   double ns = 0;
+  double slowness = 1;
   double spin_ns = 1;  // it grows while a thread only looks at the clock
   unsigned accesses = 0;
   bool is_done = false;
@@ -116,6 +130,8 @@ void leave(Thread::State state) {
 
 void start(Launch& launch, Block& block, double ns) {
   block.ns = ns;
+  block.slowness = slowness_of("multiprocessor " + std::to_string(launch.gpu) + " " +
+                               std::to_string(&launch.blocks.back() - &block));
   block.threads.resize(launch.threads);
   for (Thread& thread : block.threads) {
     getcontext(&thread.context);
@@ -238,6 +254,7 @@ void access(void* to, const void* from, std::size_t bytes, bool is_store) {
   Block& block = own_block();
   if (!is_store || !block.stores.merges(address))
     block.usage.add(running_launch->gpu, region->gpu, std::max(bytes, least_access_bytes), is_store);
+  block.usage.own_ns += block.slowness * static_cast<double>(bytes) / multiprocessor_gb_per_s;
   block.spin_ns = 1;
   if (++block.accesses % 64 == 0) leave(Thread::State::running);
 }
@@ -257,6 +274,11 @@ std::uint64_t device_ns() {
   Block& block = own_block();
   block.usage.spend(block.ns);
   return static_cast<std::uint64_t>(block.ns += block.spin_ns *= 1.01);
+}
+
+// A real GPU's are in no order either.
+unsigned multiprocessor_id() {
+  return gridDim.x - 1 - blockIdx.x;
 }
 
 unsigned char* shared_memory() {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <string>
 #include <vector>
 
 // The GPUs behind the stand-in. Their clock counts what the bytes would take at a thousandth of an H100's
@@ -12,7 +13,8 @@
 // two processes that take turns each see all of it.
 namespace stand_in {
 
-inline constexpr double memory_gb_per_s = 3.1;  // of reads and writes together
+inline constexpr double memory_gb_per_s = 3.1;        // of reads and writes together
+inline constexpr double multiprocessor_gb_per_s = 2;  // the same
 inline constexpr double host_link_gb_per_s = 0.055;
 inline constexpr double peer_link_gb_per_s = 0.375;
 inline constexpr double copy_start_ns = 300'000;
@@ -44,7 +46,9 @@ struct Simulator {
   std::map<int, bool> has_faulted;         // by GPU
   bool loses_stores = false;               // the last byte of each KiB
   bool loses_loads = false;
-  double host_ns = 0;  // the latest time that the host has seen
+  std::string slow_part;  // at a quarter of its rate, as "memory 1", "host_link 1", "peer_link 1" or
+                          // "multiprocessor 1 3"
+  double host_ns = 0;     // the latest time that the host has seen
 
   // Null unless that GPU can reach all the bytes.
   [[nodiscard]] const Region* reached(int gpu, const void* start, std::size_t bytes) const;
@@ -69,6 +73,7 @@ void access(void* to, const void* from, std::size_t bytes, bool is_store);
 void barrier();
 void fence();
 std::uint64_t device_ns();
+unsigned multiprocessor_id();
 unsigned char* shared_memory();
 
 }  // namespace stand_in

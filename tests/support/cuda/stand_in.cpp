@@ -1,8 +1,9 @@
 // libcuda.so.1 with small simulated GPUs, written from the driver API's documentation in cuda.h.
 //
-// STAND_IN_VERSION, _GPUS, _PEERS, _THREADS, _FREE_MIB and _CAPABILITY change the machine. With _SLICES, its
-// GPUs are MIG slices of one. With _EXCLUSIVE they admit one process at a time, by locks in that folder.
-// _LOSES is "stores" or "loads". _BLOCKS makes every launch wait, as a profiler does.
+// STAND_IN_VERSION, _GPUS, _PEERS, _THREADS, _MIB, _FREE_MIB and _CAPABILITY change the machine. With
+// _SLICES, its GPUs are MIG slices of one. With _EXCLUSIVE they admit one process at a time, by locks in that
+// folder. _LOSES is "stores" or "loads". _BLOCKS makes every launch wait, as a profiler does. _SLOW names a
+// part.
 
 #include <cuda.h>
 #include <fcntl.h>
@@ -52,7 +53,6 @@ struct CUevent_st {
 
 namespace {
 
-constexpr std::size_t total_bytes = 256 << 20;
 constexpr int shared_bytes_of_a_block = 99 << 10;
 
 std::string variable(const std::string& name) {
@@ -63,6 +63,10 @@ std::string variable(const std::string& name) {
 int setting(const std::string& name, int usual) {
   const std::string text = variable("STAND_IN_" + name);
   return text.empty() ? usual : std::stoi(text);
+}
+
+std::size_t total_bytes() {
+  return static_cast<std::size_t>(setting("MIB", 256)) << 20;
 }
 
 bool is_started = false;
@@ -136,6 +140,7 @@ CUresult cuInit(unsigned flags) {
   launches_block = variable("CUDA_LAUNCH_BLOCKING") == "1" || setting("BLOCKS", 0) != 0;
   simulator().loses_stores = variable("STAND_IN_LOSES") == "stores";
   simulator().loses_loads = variable("STAND_IN_LOSES") == "loads";
+  simulator().slow_part = variable("STAND_IN_SLOW");
   is_started = setting("GPUS", 2) > 0;
   return is_started ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
@@ -184,7 +189,7 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
 
 CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice device) {
   REQUIRE_DEVICE(device);
-  *bytes = total_bytes;
+  *bytes = total_bytes();
   return CUDA_SUCCESS;
 }
 
@@ -218,7 +223,9 @@ CUresult cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute attribute, CU
   REQUIRE_DEVICE(device);
   REQUIRE_DEVICE(peer);
   REQUIRE(device != peer, CUDA_ERROR_INVALID_DEVICE);
-  REQUIRE(attribute == CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(attribute == CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED ||
+              attribute == CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK,
+          CUDA_ERROR_INVALID_VALUE);
   *value = 0;
   return CUDA_SUCCESS;
 }
@@ -314,8 +321,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
 CUresult cuMemGetInfo(std::size_t* free_bytes, std::size_t* all_bytes) {
   REQUIRE_CONTEXT();
   *free_bytes =
-      (static_cast<std::size_t>(setting("FREE_MIB", total_bytes >> 20)) << 20) - current->used_bytes;
-  *all_bytes = total_bytes;
+      (static_cast<std::size_t>(setting("FREE_MIB", total_bytes() >> 20)) << 20) - current->used_bytes;
+  *all_bytes = total_bytes();
   return CUDA_SUCCESS;
 }
 
