@@ -13,6 +13,12 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 LOSSES = {"node": (0.1, 0.12, 0.15), "core": (0.22, 0.25), "cache": (0.22, 0.25), "link": (0.22, 0.25)}
+GPU_LOSSES = {
+    "gpu_memory": (0.1, 0.12),
+    "gpu_host_link": (0.1, 0.12),
+    "gpu_peer_link": (0.1, 0.12),
+    "multiprocessor": (0.22,),
+}
 Fault = dict[str, Any]
 
 
@@ -49,6 +55,21 @@ def places(kind: str, record: Any) -> list[tuple[Fault, Fault]]:
     return [(fault, {"kind": kind, **part}) for fault, part in found]
 
 
+def gpu_places(kind: str, record: Any) -> list[tuple[Fault, Fault]]:
+    gpus = record["machine"]["gpus"]
+    if kind == "multiprocessor":
+        return [
+            (
+                {"gpu": gpu["index"], kind: one},
+                {"kind": kind, "gpus": [gpu["index"]], "multiprocessors": [one]},
+            )
+            for gpu in gpus
+            for one in range(gpu["multiprocessors"])
+        ]
+    is_shown = len(gpus) > 1 and (kind != "gpu_peer_link" or gpus[0]["linked_peers"])
+    return [({kind: gpu["index"]}, {"kind": kind, "gpus": [gpu["index"]]}) for gpu in gpus if is_shown]
+
+
 def names(problem: Fault, part: Fault) -> bool:
     """Caches behind one link are named together."""
     if part["kind"] == "cache":
@@ -60,8 +81,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default=ROOT / "build-tests/bin/xferbench-modelled")
     parser.add_argument("--seeds", type=int, default=20, help="for each machine (default: 20)")
-    parser.add_argument("--only", default="", help="the kinds of fault whose names begin so, such as gpu")
+    parser.add_argument("--gpus", action="store_true", help="the machines with GPUs, and their faults")
     given = parser.parse_args()
+    losses, places_of = (GPU_LOSSES, gpu_places) if given.gpus else (LOSSES, places)
     chance = random.Random(1)
     outcomes: dict[str, list[bool]] = {}
 
@@ -73,18 +95,14 @@ def main() -> None:
         return survey(given.program.resolve(), file, chance.randrange(10**6), faults)["problems"]
 
     for file in sorted((ROOT / "tests/model/machines").glob("*.json")):
-        if ("gpus" in json.loads(file.read_text())) != given.only.startswith("gpu"):
+        if ("gpus" in json.loads(file.read_text())) != given.gpus:
             continue
         for _ in range(given.seeds):
             healthy = survey(given.program.resolve(), file, chance.randrange(10**6), [])
             note("false alarms", bool(healthy["problems"]))
-            choices = {
-                kind: found
-                for kind in LOSSES
-                if kind.startswith(given.only) and (found := places(kind, healthy))
-            }
+            choices = {kind: found for kind in losses if (found := places_of(kind, healthy))}
             for kind, found in choices.items():
-                for loss in LOSSES[kind]:
+                for loss in losses[kind]:
                     chosen = chance.choice(found)
                     problems = problems_with(file, [chosen], loss)
                     note(f"{kind}, {loss:.0%} slow", len(problems) == 1 and names(problems[0], chosen[1]))

@@ -25,13 +25,21 @@ enum class SurveyStep : std::uint8_t {
   load,
   engines,
   cache_pairs,
-  soak
+  soak,
+  gpu_read,
+  gpu_copy,
+  gpu_pieces,
+  gpu_multiprocessors,
+  gpu_host_link,
+  gpu_peer_link
 };
 template <>
-inline constexpr auto names_of<SurveyStep> =
-    std::to_array<std::string_view>({"all-core copy", "all-core read", "all-core write", "all-core triad",
-                                     "scaling", "each node", "each core", "each cache", "each link", "routes",
-                                     "fan-out", "ladder", "load", "engines", "cache pairs", "soak"});
+inline constexpr auto names_of<SurveyStep> = std::to_array<std::string_view>(
+    {"all-core copy", "all-core read", "all-core write", "all-core triad", "scaling",
+     "each node",     "each core",     "each cache",     "each link",      "routes",
+     "fan-out",       "ladder",        "load",           "engines",        "cache pairs",
+     "soak",          "gpu read",      "gpu copy",       "gpu pieces",     "gpu multiprocessors",
+     "gpu host link", "gpu peer link"});
 
 // Absent for the fields of another command's point.
 inline std::optional<SurveyStep> survey_step_of(const Json& fields) {

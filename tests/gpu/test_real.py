@@ -10,7 +10,7 @@ def own_gpu_unless_peers(words):
     """A sweep between GPUs without peer access is refused."""
     routes = document("matrix", "--engine", "cuda", "--dry-run")["points"]
     has_peers = all(point["status"] == "planned" for point in routes)
-    return words if has_peers or words[0] == "matrix" else [*words, "-gnpus", 1]
+    return words if has_peers or words[0] in ("matrix", "flows") else [*words, "-gnpus", 1]
 
 
 @pytest.mark.parametrize("name", RUNS | RATED_RUNS)
@@ -19,6 +19,11 @@ def test_every_byte_arrives_and_no_total_is_over_a_rating(name):
     record = document(*(words if "-gnpus" in words else own_gpu_unless_peers(words)), "--samples", 3)
     assert_verified(record["points"])
     assert_within_ratings(record)
+
+
+def test_a_survey_judges_the_gpus_and_finds_them_healthy():
+    checks = {check["name"]: check["result"] for check in document("survey", status=None)["checks"]}
+    assert {checks[name] for name in ("GPU memory", "Multiprocessors", "GPU host links")} == {"pass"}
 
 
 def test_blocking_launches_hold_nothing_up():

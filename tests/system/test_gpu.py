@@ -47,6 +47,28 @@ def test_two_ways_on_one_gpu_each_get_half_of_it():
     assert "oversubscribed" in crowded["marks"] and crowded["transfers"][0]["multiprocessors"] == 2
 
 
+@pytest.mark.parametrize("engine", ["cuda", "cuda_copy"])
+def test_flows_fill_both_directions_of_a_link_at_once(engine):
+    flows = [f"gpu=0,{ends},engine={engine}" for ends in ("from=gpu0,to=0", "from=0,to=gpu0")]
+    (point,) = document("flows", *flows, "-e", 19, "--samples", 1, "--arena-size", "4MiB")["points"]
+    assert [flow["gb_per_s"] for flow in point["transfers"]] == pytest.approx([LINK] * 2, rel=0.1)
+
+
+@pytest.mark.parametrize("engine", ["cuda", "cuda_copy"])
+def test_flows_that_share_a_link_each_get_half_of_it(engine):
+    flows = [f"gpu=0,from=gpu0,to=0,engine={engine}"] * 2
+    (point,) = document("flows", *flows, "-e", 19, "--samples", 1, "--arena-size", "4MiB")["points"]
+    assert [flow["slowdown"] for flow in point["transfers"]] == pytest.approx([2, 2], rel=0.1)
+
+
+def test_a_survey_names_the_slow_part_of_a_gpu():
+    machine = {"STAND_IN_SLOW": "host_link 1"}
+    record = document("survey", "--quick", "--max-time", 1, env=machine, status=1)
+    named = [(problem["kind"], problem["gpus"]) for problem in record["problems"] if "gpus" in problem]
+    assert named == [("gpu_host_link", [1])]
+    assert record["summary"]["gpu_read_gb_per_s"] == pytest.approx(2 * COPY, rel=0.02)
+
+
 def test_the_default_size_of_each_engine_fills_its_route():
     words = ["matrix", "--engine", "cuda,cuda_copy", "--memory-type", "gpu", "--gpus", 0, "-t", "put"]
     points = document(*words, "--samples", 1)["points"]
@@ -145,7 +167,7 @@ def test_a_lost_byte_is_found(words, phrase):
         (["--engine", "cuda_copy", "-t", "read"], {}, "read needs the cuda engine"),
         (["--kernel", "wide"], {}, "does not run on a CPU"),
         (["--gpus", "0,1"], {}, "Add --memory-type gpu"),
-        (["flows", *GPU], {}, "does not run on GPUs"),
+        (["flows", "gpu=0,from=gpu0,to=gpu1"], {"STAND_IN_PEERS": "0"}, "GPU 0 has no peer access to GPU 1"),
         (["distribute", *GPU], {}, "does not run on GPUs"),
     ],
 )

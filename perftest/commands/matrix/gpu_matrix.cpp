@@ -1,6 +1,7 @@
 #include <map>
 
 #include "perftest/commands/matrix/matrix.hpp"
+#include "perftest/commands/survey/gpu_checks.hpp"
 #include "perftest/plan/cpu_choice.hpp"
 #include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/grid.hpp"
@@ -14,11 +15,9 @@
 namespace xferbench {
 namespace {
 
-// The far end is in the memory of `other_gpu`, unless there is a node.
 struct GpuRoute {
   int gpu = 0;
-  int other_gpu = 0;
-  std::optional<int> node;
+  Place far;
 };
 
 std::vector<GpuRoute> gpu_routes(const Machine& machine, Options options, std::vector<std::string>& notes) {
@@ -31,34 +30,10 @@ std::vector<GpuRoute> gpu_routes(const Machine& machine, Options options, std::v
   const std::vector<int> nodes = chosen_memory_nodes(machine, options, machine.cpu_nodes().front());
   std::vector<GpuRoute> routes;
   for (const int gpu : gpus) {
-    for (const int node : nodes) routes.push_back({gpu, gpu, node});
-    for (const int other : has_gpus ? gpus : std::vector<int>()) routes.push_back({gpu, other});
+    for (const int node : nodes) routes.push_back({gpu, Place::node(node)});
+    for (const int other : has_gpus ? gpus : std::vector<int>()) routes.push_back({gpu, Place::gpu(other)});
   }
   return routes;
-}
-
-std::shared_ptr<Placement> place_gpu_route(const Cluster& cluster, Options options,
-                                           const EngineChoice& engine, const GpuRoute& route,
-                                           const Test& test) {
-  const Machine& machine = cluster.hosts.front().machine;
-  const int profiled_pe = options.placement.profiled_pe;
-  auto placement =
-      std::make_shared<Placement>(flows_of_test(test, options.metric, cluster.pes(), profiled_pe));
-  std::vector<int> gpus(cluster.pes(), route.other_gpu);
-  gpus[profiled_pe] = route.gpu;
-  const bool is_allowed = !route.node || machine.node(*route.node).allowed;
-  options.placement = {};
-  if (route.node && is_allowed && machine.memory_nodes().size() > 1)
-    options.placement.memory_nodes.assign(cluster.pes(), *route.node);
-  place_on_gpus(cluster, options, engine, gpus,
-                route.node ? std::optional(MemoryType::automatic) : std::nullopt, *placement);
-  placement->is_optional = true;
-  placement->obstacle = is_allowed
-                            ? gpu_route_obstacle(cluster, *placement)
-                            : fmt::format("node {} is not allowed by the cpuset", route.node.value_or(0));
-  if (const Link* far = placement->links.data(); !is_allowed)
-    placement->locations[far->peer].places[far->arena] = Place::node(route.node.value_or(0));
-  return placement;
 }
 
 // What a route's row says beside its figures.
@@ -115,7 +90,9 @@ void add_gpu_routes(const Options& options, std::span<const Kernel> kernels, Pla
           engine.kind->name);
     for (const GpuRoute& route : gpu_routes(cluster.hosts.front().machine, options, plan.notes)) {
       for (const Test* test : options.tests)
-        routes.emplace_back(placements.emplace_back(place_gpu_route(cluster, options, engine, route, *test)),
+        routes.emplace_back(placements.emplace_back(place_gpu_route(cluster, options, engine, *test,
+                                                                    route.gpu, route.far, plan.profiled_pe,
+                                                                    (plan.profiled_pe + 1) % cluster.pes())),
                             test);
     }
   }
@@ -184,6 +161,7 @@ Conclusions conclude_gpu_matrix(const Record& record) {
     found.sections.push_back({title, table});
   }
   found.sections.back().notes = skipped;
+  append_all(found.findings, gpu_matrix_findings(record, machine));
   for (const Json& gpu : member(record.host_json(""), key::gpus)) {
     if (const std::string text = text_at(gpu, key::link_remark); !text.empty())
       found.findings.push_back(

@@ -30,6 +30,16 @@ MeasuredSubject subject_of_point(const RecordedPoint& point, const Machine& mach
   std::vector<int> cpus;
   for (const RecordedFlow& one : point.flows) append_all(cpus, one.cpus);
   const std::optional<SurveyStep> step = survey_step_of(point.fields);
+  if (const std::optional<int> gpu = flow.id(key::gpu); gpu && point.flows.size() == 1) {
+    const std::optional<int> peer = flow.id(key::dst_gpu);
+    if (step == SurveyStep::gpu_peer_link)
+      return {fmt::format("the link from GPU {} to GPU {}", *gpu, peer.value_or(0)),
+              {{key::gpus, std::vector{*gpu, peer.value_or(0)}}}};
+    return {step == SurveyStep::gpu_host_link
+                ? fmt::format("GPU {}'s link {} the host", *gpu, peer ? "from" : "to")
+                : fmt::format("a {} within GPU {}", test, *gpu),
+            {{key::gpus, std::vector{*gpu}}}};
+  }
   if (step == SurveyStep::each_node) return {memory, {{key::nodes, std::vector{node}}}};
   if (step == SurveyStep::each_link) {
     const std::vector sockets{machine.socket_of(node).value_or(-1), machine.node(flow.cpu_node()).socket};

@@ -150,7 +150,7 @@ SurveyFigures figures_of_survey(const Record& record, const Machine& machine) {
   for (const MemoryKind kind : surveyed_kinds(machine, record.points.front().flows.front().cpu_node()))
     figures.memories.push_back({kind});
   for (const RecordedPoint& point : record.points) {
-    if (!point.ok()) continue;
+    if (!point.ok() || point.flows.front().id(key::gpu)) continue;
     const std::optional<SurveyStep> step = survey_step_of(point.fields);
     const RecordedFlow& flow = point.flows.front();
     const int node = node_of(flow);
@@ -181,6 +181,7 @@ SurveyFigures figures_of_survey(const Record& record, const Machine& machine) {
       figures.engines.emplace_back(engine_label(point.text(key::engine)), point.figure);
     }
   }
+  figures.gpus = gpu_figures_of(record, machine);
   return figures;
 }
 

@@ -2,6 +2,7 @@
 
 #include "perftest/analysis/ladder.hpp"
 #include "perftest/analysis/load_curve.hpp"
+#include "perftest/commands/survey/gpu_figures.hpp"
 
 // What a survey has measured, by what it means.
 
@@ -49,6 +50,7 @@ struct SurveyFigures {
   std::vector<MeasuredPart> cache_pairs;  // neighbours that read at once
   std::vector<MeasuredPart> nodes;
   std::vector<MeasuredPart> links;
+  GpuFigures gpus;
   bool has_late_cores = false;
 
   // The caches that share one link to the memory, as two do on a Zen 2. Most stand alone.

@@ -93,6 +93,56 @@ Json checks_json(const SurveyVerdict& verdict) {
   return checks;
 }
 
+// Null where it was not measured.
+struct SurveyedGpu {
+  const GpuRate* read;
+  const GpuRate* copy;
+  const GpuRate* to_host;
+  const GpuRate* from_host;
+  const GpuRate* peer;  // the slowest
+};
+
+SurveyedGpu gpu_row_of(const GpuFigures& figures, int gpu) {
+  const auto slowest = [&](const std::vector<GpuRate>& rates, std::optional<bool> leaves = {}) {
+    const GpuRate* found = nullptr;
+    for (const GpuRate& one : rates) {
+      if (one.gpu == gpu && leaves.value_or(one.leaves) == one.leaves &&
+          (found == nullptr || one.rate.value < found->rate.value))
+        found = &one;
+    }
+    return found;
+  };
+  return {slowest(figures.reads), slowest(figures.copies), slowest(figures.host_links, true),
+          slowest(figures.host_links, false), slowest(figures.peer_links)};
+}
+
+Table gpus_table(const GpuFigures& figures, const Machine& machine) {
+  Table table({{"GPU, GB/s", to_the_left},
+               {"Node"},
+               {"Read"},
+               {"Of its peak"},
+               {"Copy"},
+               {"To host"},
+               {"From host"},
+               {"To a peer, at least"}});
+  for (const int index : figures.asked) {
+    const Gpu& gpu = machine.gpus.at(index);
+    const SurveyedGpu row = gpu_row_of(figures, index);
+    const auto cell = [](const GpuRate* one) {
+      return one == nullptr            ? ""
+             : is_too_noisy(one->rate) ? "too noisy"
+                                       : (one->is_slow ? "slow: " : "") + format_figure(one->rate.value);
+    };
+    table.add_row({fmt::format("{} {}", index, gpu.name), gpu.node < 0 ? "" : std::to_string(gpu.node),
+                   cell(row.read),
+                   row.read == nullptr || gpu.peak_gb_per_s == 0
+                       ? ""
+                       : fmt::format("{:.0f}%", 100 * row.read->rate.value / gpu.peak_gb_per_s),
+                   cell(row.copy), cell(row.to_host), cell(row.from_host), cell(row.peer)});
+  }
+  return table;
+}
+
 std::vector<Section> table_sections(const SurveyFigures& figures, const Machine& machine) {
   Table rates({{"GB/s", to_the_left}, {"Read"}, {"Write"}, {"Copy"}, {"STREAM copy"}, {"STREAM triad"}});
   for (const RateRow& row : rate_rows(figures, machine)) {
@@ -104,7 +154,7 @@ std::vector<Section> table_sections(const SurveyFigures& figures, const Machine&
   Table latencies({{"A read from", to_the_left}, {"ns"}, {"One core reads GB/s"}});
   for (const LatencyRow& row : latency_rows(figures, machine))
     latencies.add_row({row.name, cell_or_noisy(row.latency), cell_or_noisy(row.read_gb_per_s)});
-  return {{"", rates}, {"", latencies}};
+  return {{"", rates}, {"", latencies}, {"", gpus_table(figures.gpus, machine)}};
 }
 
 Findings closing_findings(const SurveyPage& page) {
@@ -117,6 +167,13 @@ Findings closing_findings(const SurveyPage& page) {
 Json figure_json(const std::optional<Figure>& figure) {
   return figure ? Json{{key::value, figure->value}, {key::interval, interval_json(figure->interval)}}
                 : Json();
+}
+
+Json gpu_rate_json(const GpuRate* rate) {
+  if (rate == nullptr) return {};
+  Json json = figure_json(rate->rate);
+  json["weak"] = rate->is_slow;
+  return json;
 }
 
 Json first_page_json(const SurveyPage& page, const std::vector<std::string>& remarks) {
@@ -142,6 +199,25 @@ Json first_page_json(const SurveyPage& page, const std::vector<std::string>& rem
                                 {"alone", true},
                                 {"weak", node.is_slow}});
   }
+  for (const int index : page.figures.gpus.asked) {
+    const Gpu& gpu = page.machine.gpus.at(index);
+    const SurveyedGpu row = gpu_row_of(page.figures.gpus, index);
+    Json& one = json[key::gpus].emplace_back(Json{
+        {key::index, index},
+        {key::name, gpu.name},
+        {key::node, gpu.node < 0 ? Json() : Json(gpu.node)},
+        {"slow_multiprocessors",
+         std::ranges::count_if(page.figures.gpus.multiprocessors,
+                               [&](const GpuRate& part) { return part.gpu == index && part.is_slow; })}});
+    for (const auto& [name, rate] :
+         {std::pair("read", row.read), std::pair("copy", row.copy), std::pair("to_host", row.to_host),
+          std::pair("from_host", row.from_host), std::pair("slowest_peer", row.peer)})
+      one[name] = gpu_rate_json(rate);
+  }
+  for (const GpuRate& link : page.figures.gpus.peer_links)
+    json["gpu_links"]
+        .emplace_back(gpu_rate_json(&link))
+        .update(Json{{key::from, link.gpu}, {"to", link.other}});
   return json;
 }
 

@@ -7,6 +7,8 @@
 
 #include "perftest/analysis/compare.hpp"
 #include "perftest/analysis/survey_step.hpp"
+#include "perftest/commands/survey/gpu_figures.hpp"
+#include "perftest/plan/gpu_choice.hpp"
 #include "utils/lists.hpp"
 #include "utils/statistics.hpp"
 #include "utils/text.hpp"
@@ -31,7 +33,8 @@ std::vector<double> numbers_of(const Json& list) {
 }
 
 std::string_view kind_read_by(const RecordedFlow& flow, const Machine& machine) {
-  return name_of(machine.node(flow.source_node().value_or(0)).kind);
+  return flow.id(key::gpu) ? name_of(MemoryType::gpu)
+                           : name_of(machine.node(flow.source_node().value_or(0)).kind);
 }
 
 // The worst stretch of one flow, against its first.
@@ -61,17 +64,22 @@ Fade fade_of(const std::vector<double>& rates, const std::vector<double>& second
 
 }  // namespace
 
-std::vector<ListedFlow> soak_flows(const Machine& machine, const std::vector<MemoryKind>& kinds) {
+std::vector<ListedFlow> soak_flows(const Machine& machine, const std::vector<MemoryKind>& kinds,
+                                   const std::vector<int>& gpus) {
   std::vector<ListedFlow> flows;
+  const int keepers_node =
+      gpus.empty() ? -1 : cpu_node_beside(machine, gpus.front()).value_or(machine.cpu_nodes().front());
   for (const int cpu_node : machine.default_cpu_nodes()) {
-    const auto cores = machine.cores_of(machine.node(cpu_node).cpus);
+    auto cores = machine.cores_of(machine.node(cpu_node).cpus);
+    if (cpu_node == keepers_node && cores.size() > 1) cores.pop_back();
     for (std::size_t kind = 0; kind < std::min(kinds.size(), cores.size()); ++kind) {
-      ListedFlow& flow =
-          flows.emplace_back(ListedFlow{.source_node = machine.nearest(cpu_node, kinds[kind])});
+      ListedFlow& flow = flows.emplace_back(
+          ListedFlow{.source = Place::node(machine.nearest(cpu_node, kinds[kind]).value())});
       for (std::size_t core = kind; core < cores.size(); core += kinds.size())
         flow.cpus.push_back(cores[core].front());
     }
   }
+  for (const int gpu : gpus) flows.push_back({.source = Place::gpu(gpu), .gpu = gpu});
   return flows;
 }
 
@@ -84,7 +92,7 @@ std::optional<Check> check_soak(const Record& record, const Machine& machine) {
     return Check{"Soak", first_filled({point->reason, "it was too short to show a fade"}), false};
 
   std::map<std::string_view, std::pair<std::vector<int>, Fade>>
-      faded;  // nodes and their worst, by kind of memory
+      faded;  // nodes or GPUs, and their worst, by kind of memory
   double lowest_share = 1;
   bool is_sure = true;
   for (const RecordedFlow& flow : point->flows) {
@@ -96,7 +104,7 @@ std::optional<Check> check_soak(const Record& record, const Machine& machine) {
     lowest_share = std::min(lowest_share, fade.share.value);
     if (verdict != Verdict::regressed) continue;
     auto& [nodes, worst] = faded[kind_read_by(flow, machine)];
-    append_once(nodes, flow.source_node().value_or(0));
+    append_once(nodes, flow.id(key::gpu).value_or(flow.source_node().value_or(0)));
     if (fade.share.value < worst.share.value) worst = fade;
   }
   Check check{"Soak",
@@ -106,13 +114,15 @@ std::optional<Check> check_soak(const Record& record, const Machine& machine) {
               is_sure};
   for (const auto& [kind, found] : faded) {
     const auto& [nodes, worst] = found;
-    check.problems.push_back(
-        {"fade",
-         fmt::format("reads of {} fade by up to {:.0f}% after about {}",
-                     nodes.size() == 1 ? machine.describe_node(nodes.front()) : "nodes " + format_ids(nodes),
-                     100 * (1 - worst.share.value), format_duration(worst.from_seconds)),
-         "check the cooling and the power limits of the processors and the memory",
-         {{key::memory_type, kind}, {key::nodes, nodes}}});
+    const bool is_gpu = kind == name_of(MemoryType::gpu);
+    check.problems.push_back({"fade",
+                              fmt::format("reads of {} fade by up to {:.0f}% after about {}",
+                                          is_gpu              ? gpus_text(nodes)
+                                          : nodes.size() == 1 ? machine.describe_node(nodes.front())
+                                                              : "nodes " + format_ids(nodes),
+                                          100 * (1 - worst.share.value), format_duration(worst.from_seconds)),
+                              "check the cooling and the power limits of the processors and the memory",
+                              {{key::memory_type, kind}, {is_gpu ? key::gpus : key::nodes, nodes}}});
   }
   return check;
 }

@@ -102,6 +102,35 @@ std::vector<SummaryFigure> summary_of_memory(const std::string& lead, const Memo
   return rows;
 }
 
+// Each is of the slowest GPU.
+std::vector<SummaryFigure> summary_of_gpus(const GpuFigures& figures, const Machine& machine) {
+  const auto slowest = [&](Key key, SurveyStep step, const std::vector<GpuRate>& rates,
+                           std::optional<bool> leaves = {}, bool as_share = false) {
+    std::vector<MeasuredPart> parts;
+    for (const GpuRate& one : rates) {
+      const double peak = as_share ? machine.gpus.at(one.gpu).peak_gb_per_s : 1;
+      if (leaves.value_or(one.leaves) == one.leaves && peak > 0)
+        parts.push_back({.read = one.rate.times(1 / peak), .points = one.points});
+    }
+    return slowest_part(key, parts, points_of_step(step));
+  };
+  std::vector<SummaryFigure> rows{
+      slowest(key::gpu_read_gb_per_s, SurveyStep::gpu_read, figures.reads),
+      slowest(key::gpu_read_share_of_peak, SurveyStep::gpu_read, figures.reads, {}, true),
+      slowest(key::gpu_copy_gb_per_s, SurveyStep::gpu_copy, figures.copies),
+      slowest(key::gpu_to_host_gb_per_s, SurveyStep::gpu_host_link, figures.host_links, true),
+      slowest(key::gpu_from_host_gb_per_s, SurveyStep::gpu_host_link, figures.host_links, false),
+      slowest(key::gpu_peer_gb_per_s, SurveyStep::gpu_peer_link, figures.peer_links)};
+  for (SummaryFigure& row : rows) {
+    row.is_listed = !machine.gpus.empty();
+    if (!row.is_listed) row.obstacle = "it shows no GPU";
+  }
+  // A contract may ask for GPUs where none has come up.
+  rows.push_back(
+      {.key = key::gpus, .figure = exact(static_cast<double>(machine.gpus.size())), .is_count = true});
+  return rows;
+}
+
 PointFilter points_at_load(double percent, MemoryKind kind, const Machine& machine) {
   return [percent, kind, &machine](const RecordedPoint& point) {
     return survey_step_of(point.fields) == SurveyStep::load &&
@@ -145,6 +174,7 @@ std::vector<SummaryFigure> summary_figures(const SurveyFigures& figures, const B
                                            : first_filled({background.dimms.why_unknown,
                                                            "the DIMMs are unknown without --dmidecode"}),
                   .is_count = true});
+  append_all(rows, summary_of_gpus(figures.gpus, machine));
   return rows;
 }
 

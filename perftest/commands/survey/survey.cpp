@@ -53,6 +53,11 @@ OptionGroup survey_options(SurveyRequest& request) {
         "After the checks, keep all cores and GPUs moving data for so long, and fail where that fades by a "
         "tenth.",
         [&](const Values& values) { asked.soak_seconds = parse_decimal(values[0], 1, 1e7); }},
+       {"--gpus", "A,B,..", "The GPUs to check, or none. Default: all that the driver shows.",
+        [&](const Values& values) {
+          request.options.looks_for_gpus = to_lower(values[0]) != "none";
+          if (request.options.looks_for_gpus) request.options.placement.gpus = parse_ids(values[0]);
+        }},
        hbm_nodes_option(request.options.placement.hbm_nodes)}};
 }
 
@@ -83,6 +88,7 @@ Command survey_command(std::span<const Kernel> kernels) {
   // them.
   request->options.engines = {"all"};
   request->options.blocks = {1};
+  request->options.looks_for_gpus = true;
   request->gate.threshold = 0.1;  // healthy nodes differ by more than launches do
   request->gate.allowances.missing = true;
   request->judge = [&own = *request](const std::vector<fs::path>& folders, const Comparison* comparison,

@@ -6,6 +6,7 @@
 #include "perftest/commands/flows/flows.hpp"
 #include "perftest/commands/latency/latency.hpp"
 #include "perftest/commands/matrix/matrix.hpp"
+#include "perftest/commands/survey/gpu_steps.hpp"
 #include "perftest/commands/survey/soak.hpp"
 #include "perftest/commands/survey/survey.hpp"
 #include "perftest/commands/sweep/sweep.hpp"
@@ -20,6 +21,8 @@
 
 namespace xferbench {
 namespace {
+
+constexpr int fewest_pes = 3;  // so that even one node has two readers for its fan-out
 
 // Points that are kept or left out together.
 struct Step {
@@ -51,8 +54,11 @@ class SurveyPlanner {
         plan_(plan),
         machine_(plan.cluster.machine_of(0)),
         cpu_nodes_(machine_.default_cpu_nodes()),
-        kinds_(surveyed_kinds(machine_, cpu_nodes_.front())) {
+        kinds_(surveyed_kinds(machine_, cpu_nodes_.front())),
+        gpus_(surveyed_gpus(machine_, options.placement.gpus, plan.omissions)) {
     options_.engines.clear();
+    options_.looks_for_gpus = false;
+    options_.placement.gpus.clear();
     options_.blocks.clear();
     options_.batches = {0};
     options_.may_use_devices = false;  // one that failed would take the verdict with it
@@ -68,7 +74,13 @@ class SurveyPlanner {
     add_all_cores("all cores' copy", SurveyStep::all_core_copy);
     add_all_cores("all cores' read", SurveyStep::all_core_read);
     add_each_node();
+    add_gpus("the GPUs' reads", SurveyStep::gpu_read);
+    add_gpus("the GPUs' host links", SurveyStep::gpu_host_link);
     for (Step& step : steps_) step.is_needed = true;
+    add_gpus("each pair of GPUs", SurveyStep::gpu_peer_link);
+    add_gpus("each multiprocessor", SurveyStep::gpu_multiprocessors);
+    add_gpus("the GPUs' copies", SurveyStep::gpu_copy);
+    if (!is_quick) add_gpus("all of the GPUs' memory", SurveyStep::gpu_pieces);
     add_scaling("one core's read", "read", {1}, false);
     add_caches(SurveyStep::each_cache, 1, SIZE_MAX);
     add_each_link();
@@ -95,7 +107,7 @@ class SurveyPlanner {
           {.patterns = {&*std::find_if(all_patterns().begin(), all_patterns().end(),
                                        [](const FlowPattern& one) { return one.name == "fan-out"; })},
            .each_alone = false,
-           .pes = survey_pes(machine_, false)},
+           .pes = std::max(static_cast<int>(cpu_nodes_.size()), fewest_pes)},
           plan_.cluster, kernels_);
     });
     add("one transfer by each engine", SurveyStep::engines, [&](Options options) {
@@ -123,7 +135,7 @@ class SurveyPlanner {
 
   std::vector<std::shared_ptr<const Point>> soak(double seconds) {
     steps_.clear();
-    add_reads(SurveyStep::soak, "all", soak_flows(machine_, kinds_));
+    add_reads(SurveyStep::soak, "all", soak_flows(machine_, kinds_, gpus_));
     for (std::shared_ptr<const Point>& point : steps_.front().points) {
       Point lasting = *point;
       lasting.soak_seconds = seconds;
@@ -177,13 +189,20 @@ class SurveyPlanner {
     }
   }
 
+  void add_gpus(const std::string& name, SurveyStep step) {
+    if (!gpus_.empty())
+      add(name, step, [&](const Options& options) {
+        return plan_gpu_step(step, gpus_, options, plan_.cluster, kernels_);
+      });
+  }
+
   void add_all_cores(const std::string& name, SurveyStep step) {
     for (const MemoryKind kind : kinds_) {
       FlowsOptions asked{.is_triad = step == SurveyStep::all_core_triad,
                          .each_alone = false,
                          .label = std::string(name_of(kind))};
       for (const int cpu_node : cpu_nodes_) {
-        const std::optional<int> node = own_node(cpu_node, kind);
+        const std::optional<Place> node = Place::node(own_node(cpu_node, kind));
         // A node by itself stands for its fastest cores.
         const bool is_hybrid = all_cores_of(cpu_node).size() > cores_of(cpu_node);
         asked.listed.push_back({is_hybrid ? std::nullopt : std::optional(cpu_node),
@@ -245,9 +264,9 @@ class SurveyPlanner {
           const int node = own_node(cpu_nodes[index], kind);
           // Cores without memory of their own would measure another's a second time.
           if (node != cpu_nodes[index] && contains(cpu_nodes_, node)) continue;
-          std::vector<ListedFlow> flows{{cpu_nodes[index], {}, node}};
+          std::vector<ListedFlow> flows{{cpu_nodes[index], {}, Place::node(node)}};
           if (kind == MemoryKind::hbm && cpu_nodes.size() > 1)
-            flows.push_back({cpu_nodes[(index + 1) % cpu_nodes.size()], {}, node});
+            flows.push_back({cpu_nodes[(index + 1) % cpu_nodes.size()], {}, Place::node(node)});
           add_reads(SurveyStep::each_node, fmt::format("node {} by node {}", node, cpu_nodes[index]), flows);
         }
       }
@@ -263,7 +282,7 @@ class SurveyPlanner {
       turns.resize(std::max(turns.size(), caches.size() + 1 - together));
       for (std::size_t first = 0; first + together <= caches.size(); ++first) {
         ListedFlow& flow =
-            turns[first].emplace_back(ListedFlow{.source_node = own_node(node, kinds_.front())});
+            turns[first].emplace_back(ListedFlow{.source = Place::node(own_node(node, kinds_.front()))});
         for (std::size_t cache = first; cache < first + together; ++cache)
           append_all(flow.cpus, caches[cache]);
       }
@@ -281,7 +300,8 @@ class SurveyPlanner {
         if (from == to) continue;
         std::vector<ListedFlow> flows;
         for (const int reader : readers)
-          flows.push_back({reader, {}, own_node(holders[flows.size() % holders.size()], kinds_.back())});
+          flows.push_back(
+              {reader, {}, Place::node(own_node(holders[flows.size() % holders.size()], kinds_.back()))});
         add_reads(SurveyStep::each_link, fmt::format("socket {} to socket {}", from, to), flows);
       }
     }
@@ -350,6 +370,7 @@ class SurveyPlanner {
   const Machine& machine_;
   std::vector<int> cpu_nodes_;
   std::vector<MemoryKind> kinds_;
+  std::vector<int> gpus_;
   std::vector<Step> steps_;
 };
 
@@ -366,25 +387,25 @@ std::vector<MemoryKind> surveyed_kinds(const Machine& machine, int cpu_node) {
 int survey_pes(const Machine& machine, bool soaks) {
   const std::vector<int> cpu_nodes = machine.default_cpu_nodes();
   const std::size_t soaking = soaks && !cpu_nodes.empty()
-                                  ? soak_flows(machine, surveyed_kinds(machine, cpu_nodes.front())).size()
+                                  ? soak_flows(machine, surveyed_kinds(machine, cpu_nodes.front()), {}).size()
                                   : 0;
-  // Three, so that even one node has two readers for its fan-out.
-  return static_cast<int>(std::max({cpu_nodes.size(), soaking, std::size_t{3}}));
+  return std::max(static_cast<int>(std::max(cpu_nodes.size(), soaking + machine.gpus.size())), fewest_pes);
 }
 
 Plan plan_survey(const Options& options, const SurveyOptions& asked, Cluster cluster,
                  std::span<const Kernel> kernels) {
   constexpr double margin = 1.25;  // real runs take about this much longer than their forecast
-  Plan plan =
-      start_plan({.pages = options.pages, .placement = options.placement, .sampling = options.sampling},
-                 std::move(cluster), kernels);
+  PlacementOptions where = options.placement;
+  where.gpus.clear();
+  Plan plan = start_plan({.pages = options.pages, .placement = where, .sampling = options.sampling},
+                         std::move(cluster), kernels);
   const Machine& machine = plan.cluster.machine_of(0);
   if (plan.cluster.hosts.size() > 1)
     refuse("a survey is of one host, and each of --hosts makes its own.\nDrop --hosts from the dry run.");
   memory_node_for(machine, node_rotation(machine, {}, plan.notes).front(),
                   MemoryType::automatic);  // refuses a machine without memory
   plan.sampling.in_one_pass = asked.is_quick;
-  plan.sampling.fewer_where_steady = machine.memory_nodes().size() > 4;
+  plan.sampling.fewer_where_steady = machine.memory_nodes().size() + machine.gpus.size() > 4;
   plan.sampling.precision.reset();  // it gets the time that the steps leave
 
   SurveyPlanner planner(options, kernels, plan);

@@ -97,7 +97,10 @@ Table survey_csv(const Record& series) {
                               {"Latency/ns", key::latency_ns},
                               flow_column("SrcNode", key::src_node),
                               flow_column("DstNode", key::dst_node),
-                              flow_column("CpuNode", key::cpu_node)});
+                              flow_column("CpuNode", key::cpu_node),
+                              flow_column("Gpu", key::gpu),
+                              flow_column("SrcGpu", key::src_gpu),
+                              flow_column("DstGpu", key::dst_gpu)});
 }
 
 // The points of each part that would be a problem, and of each figure that is too near its limit.
@@ -109,6 +112,8 @@ std::vector<std::size_t> survey_suspects(const Record& record) {
   std::vector<std::size_t> suspects = points_near_limits(
       member(record.head, key::limits), summary_figures(figures, background, machine), record.points);
   if (!has_problems) return suspects;
+  for (const RecordedPoint* point : figures.gpus.slow_points())
+    append_once<std::size_t>(suspects, point - record.points.data());
   for (const std::vector<MeasuredPart>* parts :
        {&figures.cores, &figures.caches, &figures.nodes, &figures.links}) {
     for (const MeasuredPart& part : *parts) {

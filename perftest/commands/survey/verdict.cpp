@@ -8,6 +8,7 @@
 #include "perftest/analysis/compare.hpp"
 #include "perftest/analysis/wording.hpp"
 #include "perftest/commands/survey/channel_check.hpp"
+#include "perftest/commands/survey/gpu_checks.hpp"
 #include "perftest/commands/survey/parts.hpp"
 #include "utils/host/examination.hpp"
 #include "utils/lists.hpp"
@@ -111,6 +112,14 @@ SurveyVerdict judge_survey(SurveyFigures& figures, const Background& background,
       check = {check.name, check.message + ", but " + verdict.excuse, false};
     append_all(verdict.advice, check.advice);
   }
+  // A GPU that is passed through is not shared, so it is judged in a guest and on a busy host too.
+  std::map<int, double> node_rates;
+  for (const MeasuredPart& node : figures.nodes) node_rates[node.ids.front()] = node.read.value;
+  if (const Rates& all = figures.memories.front().all_cores;
+      figures.nodes.empty() && all.contains("read") && !background.is_guest && !background.is_confined) {
+    for (const Node& node : machine.nodes) node_rates[node.id] = all.at("read").value;
+  }
+  append_all(verdict.checks, check_gpus(figures.gpus, machine, node_rates, background.tolerance));
   if (figures.memories.front().kind == MemoryKind::dram)
     verdict.checks.emplace_back(check_channels(background.dimms, machine)).weight = CheckWeight::none;
   append_all(verdict.advice, advice_of_doctor(background));
