@@ -36,9 +36,15 @@ std::optional<NamedReading> reading_of_flow(const RecordedPoint& point, const Co
       .point = {whole}, .host = host_named(flow.fields, key::host), .reading = {.figure = flow.figure.value}};
   Workload& workload = named.point.workload;
   if (flow.text(key::host) == flow.text(key::peer_host)) {
-    workload.point += fmt::format(", cores={},from={},to={}", flow.text(key::cpu_node),
-                                  flow.text(key::src_node), flow.text(key::dst_node));
-    workload.point_key += identity_of(flow, {key::cpu_node, key::src_node, key::dst_node});
+    const auto end = [&](Key node, Key gpu) {
+      return flow.id(gpu) ? "gpu" + flow.text(gpu) : flow.text(node);
+    };
+    workload.point +=
+        fmt::format(", {},from={},to={}",
+                    flow.id(key::gpu) ? "gpu=" + flow.text(key::gpu) : "cores=" + flow.text(key::cpu_node),
+                    end(key::src_node, key::src_gpu), end(key::dst_node, key::dst_gpu));
+    workload.point_key += identity_of(
+        flow, {key::cpu_node, key::src_node, key::dst_node, key::gpu, key::src_gpu, key::dst_gpu});
     named.point.parts = parts_of(point, flow, workload, machine);
     return named;
   }
@@ -83,14 +89,18 @@ std::vector<NamedReading> readings_of(const RecordedPoint& point, const Configur
 struct ArchiveBuilder::Extract {
   std::string launch;
   std::string started;
-  std::map<std::string, std::pair<std::string, HostFacts>> hosts;  // each one's hardware and facts
+  std::map<std::string, HostRun> hosts;  // without their readings
   std::vector<NamedReading> readings;
 };
 
 RecordSink ArchiveBuilder::extract(const Record& record) {
   const auto taken = std::make_shared<Extract>(Extract{record.launch->id, record.launch->started});
   const auto describe = [&](const Json& machine) {
-    taken->hosts.try_emplace(host_named(machine, key::host), hardware_of(machine), facts_of(record, machine));
+    taken->hosts.try_emplace(host_named(machine, key::host),
+                             HostRun{.hardware = hardware_of(machine),
+                                     .cpu_hardware = hardware_of(machine, false),
+                                     .gpus = gpus_of(record, machine),
+                                     .facts = facts_of(record, machine)});
   };
   describe(member(record.head, key::machine));
   for (const Json& machine : member(record.head, key::hosts)) describe(machine);
@@ -101,13 +111,15 @@ RecordSink ArchiveBuilder::extract(const Record& record) {
     NamedValues conditions = conditions_of(point);
     conditions.erase(key::cpus);  // they differ from point to point
     for (auto& host : taken->hosts) {
-      for (const auto& [name, text] : conditions) host.second.second.try_emplace(name, HostFact{text});
+      for (const auto& [name, text] : conditions) host.second.facts.try_emplace(name, HostFact{text});
     }
     const Configuration configuration = configuration_of(point, record);
     std::size_t next = fingerprint(configuration, *point.launch);
     for (NamedReading& named :
          readings_of(point, configuration, member(record.head, key::machine), each_flow_)) {
       named.key = named.point.key();
+      named.point.is_of_gpus = std::ranges::any_of(
+          point.flows, [](const RecordedFlow& flow) { return flow.id(key::gpu).has_value(); });
       if (each_flow_ && named.point.workload.point_key == configuration.workload.point_key)
         named.point.sweep_key = record.kind + identity_of(point, other_axes);
       named.fingerprint = next++;
@@ -132,10 +144,11 @@ void ArchiveBuilder::add(Extract& extract, const std::string& command_id) {
     by_host[named.host].readings.push_back(named.reading);
   }
   for (auto& [host, run] : by_host) {
+    extract.hosts[host].readings = std::move(run.readings);
+    run = std::move(extract.hosts[host]);
     run.host = number_of(host);
     run.launch = extract.launch;
     run.started = extract.started;
-    std::tie(run.hardware, run.facts) = std::move(extract.hosts[host]);
     by_record_.emplace_back(command_id, std::move(run));
   }
 }
@@ -155,6 +168,7 @@ Archive ArchiveBuilder::finish() {
     HostRun& whole = archive_.runs[place->second];
     whole.readings.insert(whole.readings.end(), part.readings.begin(), part.readings.end());
     whole.facts.merge(part.facts);
+    if (part.gpus && (!whole.gpus || whole.gpus->problem.empty())) whole.gpus = part.gpus;
     part = {};
   }
   return std::move(archive_);

@@ -16,7 +16,8 @@ namespace xferbench {
 struct ArchivedPoint : Configuration {
   std::vector<HostPart> parts;
   std::string sweep_key;  // equal for points that differ only in size; empty unless hosts are compared
-  bool is_link = false;   // a flow of `--pattern pairs` between two hosts, in whichever turn
+  bool is_of_gpus = false;
+  bool is_link = false;  // a flow of `--pattern pairs` between two hosts, in whichever turn
 };
 
 // One launch's figure of an archived point.
@@ -35,6 +36,8 @@ struct HostRun {
   std::string launch;  // the first
   std::string started;
   std::string hardware;
+  std::string cpu_hardware;  // the same without its GPUs
+  std::optional<HostGpus> gpus;
   HostFacts facts;
   std::vector<ArchivedFigure> readings;
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "perftest/record/keys.hpp"
 #include "utils/finding.hpp"
 #include "utils/text.hpp"
@@ -35,7 +37,7 @@ HostFacts facts_of(const Record& record, const Json& machine) {
   for (const Json& node : member(machine, key::nodes))
     bytes += member(node, key::bytes).is_number() ? node[key::bytes].get<double>() : 0;
   const std::map<std::string, std::string> texts{
-      {"CPU model", model_of(machine)},
+      {"CPU model", text_at(machine, key::cpu_model)},
       {"cores", text_at(machine, key::cores)},
       {"threads", text_at(machine, key::threads)},
       {"system", text_at(machine, key::os)},
@@ -58,10 +60,35 @@ HostFacts facts_of(const Record& record, const Json& machine) {
   return facts;
 }
 
-std::string hardware_of(const Json& machine) {
+std::optional<HostGpus> gpus_of(const Record& record, const Json& machine) {
+  const Json& gpus = member(machine, key::gpus);
+  if (gpus.empty() && member(record.head, key::every_gpu) != true) return std::nullopt;
+  HostGpus found{.model = text_at(machine, key::gpu_model), .count = gpus.size()};
+  for (const Json& gpu : gpus) {
+    if (gpu.contains(key::peers))
+      found.unreached_pairs += gpus.size() - std::min(gpus.size(), member(gpu, key::peers).size() + 1);
+  }
+  // Where a record does not list the peers, its matrix has skipped their routes.
+  std::set<std::pair<int, int>> skipped;
+  for (const RecordedPoint& point : record.points) {
+    if (point.status != Status::skipped || gpus.empty() || gpus.front().contains(key::peers)) continue;
+    for (const RecordedFlow& flow : point.flows) {
+      const auto from = flow.id(key::src_gpu);
+      const auto to = flow.id(key::dst_gpu);
+      if (from && to && from != to) skipped.emplace(*from, *to);
+    }
+  }
+  found.unreached_pairs += skipped.size();
+  for (const Json& problem : member(record.head, key::problems)) {
+    if (found.problem.empty() && problem.contains(key::gpus)) found.problem = text_at(problem, key::message);
+  }
+  return found;
+}
+
+std::string hardware_of(const Json& machine, bool with_gpus) {
   std::map<std::string, std::size_t> nodes;
   for (const Json& node : member(machine, key::nodes)) ++nodes[text_at(node, key::kind)];
-  std::string text = model_of(machine);
+  std::string text = with_gpus ? model_of(machine) : text_at(machine, key::cpu_model);
   if (machine.contains(key::cores))
     text += fmt::format(", {} core{}", text_at(machine, key::cores), machine[key::cores] == 1 ? "" : "s");
   for (const auto& [kind, count] : nodes) text += ", " + count_of(count, kind + " node");

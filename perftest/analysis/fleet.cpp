@@ -22,6 +22,7 @@ using FleetColumn = std::pair<std::uint32_t, LinkEnd>;
 
 struct FleetHost {
   const HostRun* newest = nullptr;
+  const HostRun* newest_of_gpus = nullptr;  // that has looked for them
   HostFacts facts;
   std::vector<std::pair<FleetColumn, double>> speeds;  // logarithms
   std::size_t failed_points = 0;                       // when they were last measured
@@ -60,6 +61,7 @@ std::vector<FleetHost> members_of(const Archive& archive, std::map<std::uint32_t
     member.facts = facts_over(runs[host]);
     for (const HostRun* run : runs[host]) {
       member.newest = run;
+      if (run->gpus) member.newest_of_gpus = run;
       for (const ArchivedFigure& reading : run->readings) {
         const std::pair key(reading.archived, reading.peer);
         if (reading.figure == 0) {
@@ -98,6 +100,7 @@ std::vector<FleetHost> members_of(const Archive& archive, std::map<std::uint32_t
 struct GroupTable {
   FleetTable table;
   std::vector<std::string> point_names;
+  std::vector<bool> is_of_gpus;
   std::vector<PointSet> parts;
   std::vector<std::string> part_names;
   std::size_t size_runs = 0;  // the last of `parts`
@@ -145,6 +148,7 @@ GroupTable table_of(const Archive& archive, const std::vector<const FleetHost*>&
     const std::size_t row = rows.emplace(column, rows.size()).first->second;
     const ArchivedPoint& point = archive.points[column.first];
     made.point_names.push_back(point.workload.name());
+    made.is_of_gpus.push_back(point.is_of_gpus);
     if (!point.is_link && !point.sweep_key.empty())
       sweeps[point.sweep_key][point.workload.size_bytes] = {row, &point.workload};
     const std::vector<HostPart> of_links{network,
@@ -213,20 +217,61 @@ void set_deviation(const HostDeviation& deviation, const GroupTable& made, Judge
                                       100 * std::expm1(deviation.doubt->second)));
 }
 
-void judge_group(const Archive& archive, const std::vector<const FleetHost*>& group, double threshold,
-                 Fleet& fleet) {
+// What is wrong with a host's GPUs that no figure need show. Empty if nothing is.
+std::string gpu_fault_of(const FleetHost& member, const std::vector<const FleetHost*>& group) {
+  if (member.newest_of_gpus == nullptr) return "";
+  const HostGpus& own = member.newest_of_gpus->gpus.value();
+  std::vector<std::size_t> counts;
+  std::vector<std::size_t> unreached;
+  for (const FleetHost* other : group) {
+    if (other->newest_of_gpus == nullptr) continue;
+    counts.push_back(other->newest_of_gpus->gpus.value().count);
+    if (counts.back() == own.count) unreached.push_back(other->newest_of_gpus->gpus.value().unreached_pairs);
+  }
+  if (const std::size_t usual = sorted(counts)[(counts.size() - 1) / 2]; own.count < usual)
+    return fmt::format("it has {}, and most have {}", count_of(own.count, "GPU"), usual);
+  if (own.unreached_pairs > sorted(unreached)[unreached.size() / 2])
+    return fmt::format("no peer access in {} between its GPUs", count_of(own.unreached_pairs, "direction"));
+  return own.problem;
+}
+
+// A host whose records have not looked for GPUs joins the largest group that has its CPUs and nodes.
+std::map<std::string, std::vector<const FleetHost*>> groups_of(const std::vector<FleetHost>& members) {
+  std::map<std::string, std::vector<const FleetHost*>> groups;
+  for (const FleetHost& member : members) {
+    if (member.newest_of_gpus != nullptr) groups[member.newest_of_gpus->hardware].push_back(&member);
+  }
+  for (const FleetHost& member : members) {
+    if (member.newest == nullptr || member.newest_of_gpus != nullptr) continue;
+    std::string name = member.newest->hardware;
+    std::size_t most = 0;
+    for (const auto& [hardware, group] : groups) {
+      if (group.size() > most && group.front()->newest->cpu_hardware == member.newest->cpu_hardware)
+        std::tie(name, most) = std::pair(hardware, group.size());
+    }
+    groups[name].push_back(&member);
+  }
+  return groups;
+}
+
+void judge_group(const Archive& archive, const std::string& hardware,
+                 const std::vector<const FleetHost*>& group, double threshold, Fleet& fleet) {
   const GroupTable made = table_of(archive, group);
   const NamedValues usual = usual_facts(group);
-  const std::string& hardware = group.front()->newest->hardware;
   const HostDeviations deviations = made.table.empty() ? HostDeviations()
                                                        : find_outliers(made.table, made.parts, threshold,
                                                                        archive.hosts.size(), made.size_runs);
   std::vector<std::size_t> counts(group.size());
-  for (const std::vector<double>& point : made.table) {
-    for (std::size_t index = 0; index < group.size(); ++index)
-      counts[index] += std::isnan(point[index]) ? 0 : 1;
+  std::vector<std::size_t> cpu_counts(group.size());
+  for (std::size_t row = 0; row < made.table.size(); ++row) {
+    for (std::size_t index = 0; index < group.size(); ++index) {
+      if (std::isnan(made.table[row][index])) continue;
+      ++counts[index];
+      cpu_counts[index] += made.is_of_gpus[row] ? 0 : 1;
+    }
   }
-  const std::size_t usual_count = sorted(counts)[counts.size() / 2];
+  const std::size_t usual_of_all = sorted(counts)[counts.size() / 2];
+  const std::size_t usual_of_cpus = sorted(cpu_counts)[counts.size() / 2];
   std::size_t judged = 0;
   for (std::size_t index = 0; index < group.size(); ++index) {
     const FleetHost& member = *group[index];
@@ -243,6 +288,9 @@ void judge_group(const Archive& archive, const std::vector<const FleetHost*>& gr
                    : group.size() < fewest_hosts ? "other hardware: " + hardware
                                                  : "other points or settings";
     }
+    const std::size_t usual_count = member.newest_of_gpus != nullptr ? usual_of_all : usual_of_cpus;
+    if (host.points > 0 && member.newest_of_gpus == nullptr && usual_of_cpus < usual_of_all)
+      host.doubts.emplace_back("its GPUs were not measured");
     if (host.points > 0 && host.points < usual_count) {
       const std::string lack = fmt::format("it has only {} of {} figures", host.points, usual_count);
       // A few figures can show that a host is slow, but not that it is sound.
@@ -258,6 +306,11 @@ void judge_group(const Archive& archive, const std::vector<const FleetHost*>& gr
           fmt::format("its newest launch is {:.0f}% slower than its others", -100 * member.newest_change));
     if (member.failed_before && host.failed_points == 0)
       host.doubts.emplace_back("points failed in an earlier launch");
+    if (const std::string fault = gpu_fault_of(member, group); !fault.empty()) {
+      if (host.verdict != HostVerdict::slow) host.change.reset();
+      host.where = host.verdict == HostVerdict::slow ? host.where + "; " + fault : fault;
+      host.verdict = HostVerdict::slow;
+    }
     if (host.failed_points == 0) continue;
     host.where = fmt::format("{} failed{}", count_of(host.failed_points, "point"),
                              host.verdict == HostVerdict::slow ? "; " + host.where : "");
@@ -273,14 +326,10 @@ void judge_group(const Archive& archive, const std::vector<const FleetHost*>& gr
 Fleet judge_fleet(const Archive& archive, const std::vector<std::string>& absent, double threshold) {
   std::map<std::uint32_t, LinkSpeeds> links;
   const std::vector<FleetHost> members = members_of(archive, links);
-  std::map<std::string, std::vector<const FleetHost*>> groups;
-  for (const FleetHost& member : members) {
-    if (member.newest != nullptr) groups[member.newest->hardware].push_back(&member);
-  }
   Fleet fleet;
   std::size_t most_alike = 0;
-  for (const auto& entry : groups) {
-    judge_group(archive, entry.second, threshold, fleet);
+  for (const auto& entry : groups_of(members)) {
+    judge_group(archive, entry.first, entry.second, threshold, fleet);
     most_alike = std::max(most_alike, entry.second.size());
   }
   if (fleet.groups.empty()) {

@@ -75,6 +75,7 @@ HostFacts circumstances_of(const Archive& archive, const TimelineValue& value) {
   const HostRun& run = archive.runs[value.run];
   HostFacts facts = run.facts;
   for (const auto& [name, text] : value.archived->settings) facts.emplace(name, HostFact{text});
+  if (value.archived->is_of_gpus && run.gpus) facts["GPU model"] = {run.gpus->model};
   facts[key::host] = {archive.hosts[run.host]};
   return facts;
 }

@@ -28,8 +28,16 @@ std::vector<HostPart> parts_of(const Entry& point, const Entry& flow, const Work
   std::vector<HostPart> parts{{1, quantity}, {9, workload.series}};
   // A lost channel shows only where the memory is saturated.
   if (runs_all_cores(survey_step_of(point.fields))) parts.push_back({8, "all cores at once"});
+  const bool has_node = flow.id(key::src_node) || flow.id(key::dst_node);
+  const bool joins_gpus =
+      flow.id(key::src_gpu) && flow.id(key::dst_gpu) && flow.id(key::src_gpu) != flow.id(key::dst_gpu);
   for (const Key key : {key::gpu, key::src_gpu, key::dst_gpu}) {
-    if (flow.id(key)) append_once(parts, {7, "GPU " + flow.text(key)});
+    if (!flow.id(key)) continue;
+    append_once(parts, {7, "GPU " + flow.text(key)});
+    append_once(parts, {7, (has_node     ? "the host link of GPU "
+                            : joins_gpus ? "the peer links of GPU "
+                                         : "the memory of GPU ") +
+                               flow.text(key)});
   }
   const std::string cores = flow.id(key::gpu) ? "" : flow.text(key::cpu_node);
   if (!cores.empty()) parts.push_back({6, "the cores of node " + cores});

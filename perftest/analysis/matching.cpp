@@ -46,7 +46,11 @@ struct IndexedResults {
         circumstances[key].insert(value);
       note("the kernel's library (hash)", text_at(point.at(key::kernel_library), key::hash));
       if (std::exchange(noted, point.launch.get()) == point.launch.get()) continue;
-      circumstances["CPU model"].insert(model_of(noted->machine));
+      // A survey's points of the CPU are the same whether or not it has looked at the GPUs.
+      const bool is_survey = record.kind == "survey";
+      circumstances["CPU model"].insert(is_survey ? text_at(noted->machine, key::cpu_model)
+                                                  : model_of(noted->machine));
+      if (is_survey) note("GPU model", text_at(noted->machine, key::gpu_model));
       note(key::host, text_at(noted->machine, key::host));
       note("system", text_at(noted->machine, key::os));
       note("LD_PRELOAD", noted->preloaded());
@@ -105,14 +109,24 @@ std::vector<std::string> differences_between(ValuesByName before, ValuesByName a
   }
   for (const auto& entry : after) before.try_emplace(entry.first);
   // Not every record tells these.
-  for (const std::string& name :
-       std::array<std::string, 5>{key::build, key::page_bytes, "one-sided MPI", "BIOS", key::microcode}) {
+  for (const std::string& name : std::array<std::string, 6>{"GPU model", key::build, key::page_bytes,
+                                                            "one-sided MPI", "BIOS", key::microcode}) {
     if (before[name].empty() || after[name].empty()) before.erase(name);
   }
   for (const auto& [name, values] : before) {
     if (values != after[name]) differences.push_back(difference_text(name, values, after[name]));
   }
   return differences;
+}
+
+void require_one_gpu(IndexedResults& base, IndexedResults& fresh) {
+  const std::set<std::string>& before = base.circumstances["GPU model"];
+  const std::set<std::string>& after = fresh.circumstances["GPU model"];
+  if (before.empty() || after.empty() || (before == after && before.size() == 1)) return;
+  refuse(
+      "the GPU model differs: {} has {}, and {} has {}.\nRecord the baseline on this kind of machine, or "
+      "pass --allow-other-cpu.",
+      base.name, values_text(before), fresh.name, values_text(after));
 }
 
 void require_one_cpu(IndexedResults& base, IndexedResults& fresh) {
@@ -224,7 +238,10 @@ Matching match(const ResultSet& base, const ResultSet& fresh, Allowances allowan
   }
   IndexedResults before(base);
   IndexedResults after(fresh);
-  if (!allowances.other_cpu) require_one_cpu(before, after);
+  if (!allowances.other_cpu) {
+    require_one_cpu(before, after);
+    require_one_gpu(before, after);
+  }
   std::set<std::string> distinguishing = distinguishing_settings(before.configurations);
   distinguishing.merge(distinguishing_settings(after.configurations));
   const ValuesByName added = new_values(before, after);
@@ -257,7 +274,7 @@ Matching match(const ResultSet& base, const ResultSet& fresh, Allowances allowan
     if (point.base.empty() || point.fresh.empty()) {
       matching.gaps.push_back(
           {fmt::format("{} is missing from {}", point.name(), point.base.empty() ? base.name : fresh.name),
-           candidate.first->fields});
+           candidate.first->fields, point.base.empty()});
     } else {
       matching.points.push_back(std::move(point));
     }

@@ -28,7 +28,8 @@ struct MatchedPoint {
 // NOLINTNEXTLINE(bugprone-exception-escape): Json's destructor allocates
 struct UnmatchedPoint {
   std::string text;
-  Json fields;  // as a record has them
+  Json fields;          // as a record has them
+  bool is_new = false;  // the base lacks it
 };
 
 struct Matching {

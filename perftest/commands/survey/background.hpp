@@ -13,7 +13,8 @@ struct Background {
   Findings findings;
   std::optional<double> given_peak;
   bool is_guest = false;
-  bool is_confined = false;         // some of its cores or nodes are not allowed
+  bool is_confined = false;  // some of its cores or nodes are not allowed
+  bool checks_every_gpu = false;
   std::optional<double> tolerance;  // the share by which any part may lie below its like
 };
 

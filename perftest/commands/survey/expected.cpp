@@ -127,6 +127,19 @@ Check check_expected(const Comparison* comparison, const Record& record) {
     check.problems = {{"expected", check.message, "compare `xferbench topo` of this node and of a good one"}};
     return check;
   }
+  const auto has_gpu_gap = [&](bool is_new) {
+    return std::ranges::any_of(comparison->gaps, [&](const UnmatchedPoint& gap) {
+      return gap.is_new == is_new && survey_step_of(gap.fields) == SurveyStep::gpu_read;
+    });
+  };
+  const std::vector<Gpu> gpus = record.machine().gpus;
+  if (has_gpu_gap(false) && member(record.head, key::every_gpu) == true &&
+      std::ranges::all_of(gpus, &std::string::empty, &Gpu::shared_because)) {
+    check.message =
+        fmt::format("it has {}, and the expected nodes have others", count_of(gpus.size(), "GPU"));
+    check.problems = {{"expected", check.message, "compare `xferbench topo` of this node and of a good one"}};
+    return check;
+  }
   const std::string figures =
       count_of(std::ranges::count(comparison->judgements, false, &Judgement::whole_series), "figure");
   const std::string worse =
@@ -148,6 +161,7 @@ Check check_expected(const Comparison* comparison, const Record& record) {
           unsure == 0 ? "a whole step is" : fmt::format("{} {}", unsure, unsure == 1 ? "is" : "are"));
     }
   }
+  if (has_gpu_gap(true)) check.message += "; the expected surveys lack figures of its GPUs";
   return check;
 }
 

@@ -103,7 +103,8 @@ std::vector<SummaryFigure> summary_of_memory(const std::string& lead, const Memo
 }
 
 // Each is of the slowest GPU.
-std::vector<SummaryFigure> summary_of_gpus(const GpuFigures& figures, const Machine& machine) {
+std::vector<SummaryFigure> summary_of_gpus(const GpuFigures& figures, const Background& background,
+                                           const Machine& machine) {
   const auto slowest = [&](Key key, SurveyStep step, const std::vector<GpuRate>& rates,
                            std::optional<bool> leaves = {}, bool as_share = false) {
     std::vector<MeasuredPart> parts;
@@ -126,8 +127,12 @@ std::vector<SummaryFigure> summary_of_gpus(const GpuFigures& figures, const Mach
     if (!row.is_listed) row.obstacle = "it shows no GPU";
   }
   // A contract may ask for GPUs where none has come up.
+  const bool has_looked = background.checks_every_gpu || !machine.gpus.empty();
   rows.push_back(
-      {.key = key::gpus, .figure = exact(static_cast<double>(machine.gpus.size())), .is_count = true});
+      {.key = key::gpus,
+       .figure = has_looked ? std::optional(exact(static_cast<double>(machine.gpus.size()))) : std::nullopt,
+       .obstacle = has_looked ? "" : "--gpus none leaves them out",
+       .is_count = true});
   return rows;
 }
 
@@ -174,7 +179,7 @@ std::vector<SummaryFigure> summary_figures(const SurveyFigures& figures, const B
                                            : first_filled({background.dimms.why_unknown,
                                                            "the DIMMs are unknown without --dmidecode"}),
                   .is_count = true});
-  append_all(rows, summary_of_gpus(figures.gpus, machine));
+  append_all(rows, summary_of_gpus(figures.gpus, background, machine));
   return rows;
 }
 

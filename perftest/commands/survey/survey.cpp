@@ -55,6 +55,7 @@ OptionGroup survey_options(SurveyRequest& request) {
         [&](const Values& values) { asked.soak_seconds = parse_decimal(values[0], 1, 1e7); }},
        {"--gpus", "A,B,..", "The GPUs to check, or none. Default: all that the driver shows.",
         [&](const Values& values) {
+          asked.checks_every_gpu = false;
           request.options.looks_for_gpus = to_lower(values[0]) != "none";
           if (request.options.looks_for_gpus) request.options.placement.gpus = parse_ids(values[0]);
         }},

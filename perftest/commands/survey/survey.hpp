@@ -7,6 +7,7 @@
 namespace xferbench {
 
 struct SurveyOptions {
+  bool checks_every_gpu = true;
   bool is_quick = false;
   std::optional<double> max_seconds;
   std::optional<fs::path> dmidecode;

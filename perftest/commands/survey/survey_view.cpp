@@ -39,6 +39,7 @@ Json background_json(const Plan& plan, const SurveyOptions& asked) {
           {key::tolerance, value_or_null(asked.tolerance)},
           {key::guest, examination.is_guest},
           {key::confined, is_confined},
+          {key::every_gpu, asked.checks_every_gpu},
           {key::left_out, plan.omissions}};
 }
 
@@ -52,6 +53,7 @@ Background background_of(const Record& record) {
           .given_peak = given(key::given_peak_gb_per_s),
           .is_guest = member(record.head, key::guest) == true,
           .is_confined = member(record.head, key::confined) == true,
+          .checks_every_gpu = member(record.head, key::every_gpu) == true,
           .tolerance = given(key::tolerance)};
 }
 
