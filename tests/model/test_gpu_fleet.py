@@ -61,6 +61,18 @@ def test_a_fleet_judges_a_survey_without_gpus_on_its_other_points():
     }
 
 
+def test_gpus_and_a_soak_leave_the_other_points_as_they_are():
+    def points(*words):
+        record = survey(NAME, *words)
+        keys = record["fields"]["series"] + record["fields"]["point"] + record["fields"]["setting"]
+        return {
+            frozenset((key, point[key]) for key in keys if point.get(key) is not None)
+            for point in record["points"]
+        }
+
+    assert points("--gpus", "none") < points() < points("--soak", 10)
+
+
 def test_a_history_goes_on_when_surveys_begin_to_check_the_gpus():
     slow = [{"node": node, "factor": 0.7} for node in (0, 1)]
     for day in range(1, 11):

@@ -173,14 +173,31 @@ class SurveyPlanner {
     return memory_node_for(machine_, cpu_node, type_of(kind));
   }
 
+  // GPUs and a soak add PEs to the job. The other points must match those of a survey without them.
+  [[nodiscard]] std::shared_ptr<const Placement> without_spare_pes(Placement placement) const {
+    int pes = std::max(static_cast<int>(cpu_nodes_.size()), fewest_pes);
+    for (const Flow& flow : placement.flows)
+      pes = std::max({pes, flow.pe + 1, flow.peer + 1, flow.gpu ? static_cast<int>(gpus_.size()) : 0});
+    placement.bystanders += std::max(placement.pes() - pes, 0);
+    return std::make_shared<Placement>(std::move(placement));
+  }
+
   // A step that cannot run is named, and the rest go on.
   void add(const std::string& name, SurveyStep step, const std::function<Plan(const Options&)>& plan_step) {
     if (steps_.empty() || steps_.back().name != name) steps_.push_back({name});
     Options options = options_;
     options.step = name_of(step);
     try {
-      for (const Series& series : plan_step(options).series)
-        steps_.back().points.insert(steps_.back().points.end(), series.points.begin(), series.points.end());
+      std::map<const Placement*, std::shared_ptr<const Placement>> placements;
+      for (const Series& series : plan_step(options).series) {
+        for (const std::shared_ptr<const Point>& planned : series.points) {
+          const auto point = std::make_shared<Point>(*planned);
+          std::shared_ptr<const Placement>& placement = placements[planned->placement.get()];
+          if (!placement) placement = without_spare_pes(*planned->placement);
+          point->placement = placement;
+          steps_.back().points.push_back(point);
+        }
+      }
     } catch (const Error& error) {
       if (error.status() != ExitStatus::refused) throw;
       std::string reason = split(error.obstacle(), '\n').front();
