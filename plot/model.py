@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TypeVar
 
@@ -61,6 +61,20 @@ class Flow:
     interval: Interval | None = None
     alone: float | None = None
     alone_interval: Interval | None = None
+    gpu: str = ""  # that makes it. Its sender and receiver are then its ends, or empty
+    gpu_engine: str = ""
+
+    def by_gpu(self, gpu: str, engine: str, src_gpu: str, dst_gpu: str) -> Flow:
+        """Itself, without a GPU."""
+        sender, receiver = (
+            f"GPU {own}" if own else "" if node == "none" else f"node {node}"
+            for own, node in ((src_gpu, self.src_node), (dst_gpu, self.dst_node))
+        )
+        return (
+            replace(self, sender=sender, receiver=receiver, gpu=f"GPU {gpu}", gpu_engine=engine)
+            if gpu
+            else self
+        )
 
 
 @dataclass(frozen=True)
@@ -202,6 +216,28 @@ class NodeRate:
 
 
 @dataclass(frozen=True)
+class MarkedRate(Estimate):
+    is_weak: bool
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A GPU of a surveyed machine. One that was left out has no rates."""
+
+    index: int
+    name: str
+    node: int | None
+    uplink: str
+    peak_gb_per_s: float
+    unreached: tuple[int, ...]  # the GPUs to which it has no peer access
+    linked_peers: tuple[int, ...]
+    shared_because: str
+    rates: dict[str, MarkedRate]  # by their keys in the record
+    to_peers: dict[int, MarkedRate]
+    problems: tuple[str, ...]  # the kinds of those that name it
+
+
+@dataclass(frozen=True)
 class Soak:
     """One kind of memory under lasting traffic."""
 
@@ -209,6 +245,7 @@ class Soak:
     seconds: list[float]
     gb_per_s: list[float]
     fades: bool
+    by_gpu: dict[int, list[float]]  # the parts of `gb_per_s`
 
 
 @dataclass(eq=False)
@@ -223,6 +260,8 @@ class Survey:
     rates: list[tuple[str, dict[str, Estimate]]]
     latencies: list[tuple[str, dict[str, Estimate]]]
     nodes: list[NodeRate]
+    socket_links: dict[tuple[int, int], MarkedRate]
+    gpus: list[Gpu]
     checks: list[tuple[str, str, str]]  # doctor's: severity, check and message
     results: list[tuple[str, str, str]]  # of its own checks: name, result and message
     advice: list[tuple[str, str]]  # each with its fix

@@ -10,6 +10,13 @@ from plot.model import AXES, MOST_CHANGE, Comparison, Interval, Point, Series
 
 TITLE_AXES = ("test", "datatype", "cache")
 UNPROVEN_SDMA = "sdma (not yet run on hardware)"
+GPU_PROBLEMS = {
+    "gpu_memory": "memory",
+    "multiprocessor": "multiprocessor",
+    "gpu_host_link": "host link",
+    "gpu_peer_link": "peer links",
+    "gpu_health": "health",
+}
 AXIS_NAMES = {"datatype": "data type", "pe": "PE", "pes": "PEs", "source": "run"}
 
 

@@ -27,9 +27,20 @@ from plot.charts.canvas import (
     frame,
     shortened,
 )
+from plot.charts.gpu_map import draw_gpu_map
 from plot.charts.many_drawing import draw_fleet, draw_history
 from plot.charts.node_map import draw_node_map, size_of
-from plot.charts.shapes import BarChart, Chart, FleetChart, HeatMap, HistoryChart, Line, LineChart, NodeMap
+from plot.charts.shapes import (
+    BarChart,
+    Chart,
+    FleetChart,
+    GpuMap,
+    HeatMap,
+    HistoryChart,
+    Line,
+    LineChart,
+    NodeMap,
+)
 from plot.wording import figure_text, size_text
 
 STYLE = {
@@ -255,6 +266,8 @@ def draw(chart: Chart) -> Any:
         return draw_bars(chart).figure
     if isinstance(chart, NodeMap):
         return draw_node_map(frame(chart, size_of(chart), right=0.1, bottom=0.05), chart).figure
+    if isinstance(chart, GpuMap):
+        return draw_gpu_map(chart).figure
     if isinstance(chart, FleetChart):
         return draw_fleet(chart).figure
     if isinstance(chart, HistoryChart):

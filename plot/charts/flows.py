@@ -21,15 +21,33 @@ def nodes_text(flow: Flow) -> str:
     return f"node {flow.src_node} to {flow.dst_node}"
 
 
+def flow_text(flow: Flow, point: Point) -> str:
+    if not flow.gpu and any(other.gpu for other in point.flows):
+        return f"{nodes_text(flow)}, by cores"
+    if not flow.gpu:
+        return f"{' to '.join(dict.fromkeys([flow.sender, flow.receiver]))}, {nodes_text(flow)}"
+    ends = f"{flow.sender} to {flow.receiver}"
+    if not flow.sender or not flow.receiver:
+        ends = f"reading {flow.sender}" if flow.sender else f"writing {flow.receiver}"
+    first_gpu = flow.sender if flow.sender and flow.src_node == "none" else flow.receiver
+    maker = "" if flow.gpu == first_gpu else flow.gpu
+    return f"{ends}, by {' '.join(filter(None, (maker, flow.gpu_engine))) or flow.gpu}"
+
+
+def party_of(points: Sequence[Point]) -> str:
+    return "GPU" if all(flow.gpu for point in points for flow in point.flows) else "PE"
+
+
+def count_cell(series: Series, point: Point) -> dict[str, str]:
+    """The PEs of listed flows only hold their memories, and are no count of GPUs."""
+    if series.axes.get("pattern") == "custom" and any(flow.gpu for flow in point.flows):
+        return {}
+    return {f"{party_of([point])}s": str(point.pes)}
+
+
 def slowest_flows(point: Point) -> list[tuple[str, Flow]]:
     """With their labels. A few keep their order."""
-    labelled = [
-        (
-            f"{number}: {' to '.join(dict.fromkeys([flow.sender, flow.receiver]))}, {nodes_text(flow)}",
-            flow,
-        )
-        for number, flow in enumerate(point.flows, 1)
-    ]
+    labelled = [(f"{number}: {flow_text(flow, point)}", flow) for number, flow in enumerate(point.flows, 1)]
     return (
         labelled
         if len(labelled) <= MOST_FLOWS
@@ -40,17 +58,23 @@ def slowest_flows(point: Point) -> list[tuple[str, Flow]]:
 def memory_text(series: Series, points: Sequence[Point]) -> str:
     """The kinds of memory that the flows touch, such as "DRAM and HBM"."""
     ends = {end for point in points for flow in point.flows for end in (flow.src_node, flow.dst_node)}
-    return " and ".join(
-        sorted({kind.upper() for node, kind in series.node_kinds.items() if str(node) in ends})
+    kinds = sorted({kind.upper() for node, kind in series.node_kinds.items() if str(node) in ends})
+    has_gpu = any(
+        flow.gpu
+        and ((flow.sender and flow.src_node == "none") or (flow.receiver and flow.dst_node == "none"))
+        for point in points
+        for flow in point.flows
     )
+    # A CSV alone does not tell the kind of a node.
+    return " and ".join([*kinds, "GPU memory"] if has_gpu and (kinds or ends == {"none"}) else kinds)
 
 
 def against_pes(name: str, title: str, setting: str, points: Sequence[Point]) -> Iterator[Chart]:
-    counts = [point.pes for point in points]
+    counts, parties = [point.pes for point in points], f"{party_of(points)}s"
     subtitle = joined(setting, line_notes(points))
     total = line_of("all flows", points, counts)
     yield LineChart(
-        f"{name} total", f"{title}: total", subtitle, "PEs", "GB/s of all flows", [total], x_is_size=False
+        f"{name} total", f"{title}: total", subtitle, parties, "GB/s of all flows", [total], x_is_size=False
     )
     slowest = [min(point.flows, key=lambda flow: flow.gb_per_s) for point in points]
     lines = [
@@ -64,7 +88,7 @@ def against_pes(name: str, title: str, setting: str, points: Sequence[Point]) ->
         f"{name} each flow",
         f"{title}: each flow",
         subtitle,
-        "PEs",
+        parties,
         "GB/s of one flow",
         lines,
         x_is_size=False,
@@ -134,13 +158,15 @@ def flows_charts(series: Series, title: str) -> Iterator[Chart]:
     by_setting = grouped(series.points, lambda point: (point.size_bytes, point.blocks, point.ub_kib))
     for (size_bytes, blocks, _), points in by_setting.items():
         by_pes = grouped(sorted(points, key=lambda point: point.pes), lambda point: point.pes)
-        setting = f"{size_text(size_bytes)}, {count_of(blocks, 'block')} a PE"
+        setting = f"{size_text(size_bytes)}, {count_of(blocks, 'block')} a {party_of(points)}"
         name, most = f"{title} {setting}", max(by_pes)
         memory = memory_text(series, points)
         setting = joined(setting, memory and f"in {memory}")
         if len(by_pes) > 1 and pattern != "pairs":
             yield from against_pes(name, title, setting, [turns[0] for turns in by_pes.values()])
-        setting = f"{count_of(most, 'PE')}, {setting}" if pattern != "custom" else size_text(size_bytes)
+        setting = (
+            f"{count_of(most, party_of(points))}, {setting}" if pattern != "custom" else size_text(size_bytes)
+        )
         if pattern in ("all-to-all", "pairs"):
             yield each_to_each(name, title, setting, by_pes[most])
         else:

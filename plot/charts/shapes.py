@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from plot.model import Interval, JudgedHost, NodeRate, Timeline
+from plot.model import Gpu, Interval, JudgedHost, MarkedRate, NodeRate, Timeline
 
 
 @dataclass
@@ -84,6 +84,13 @@ class HeatMap(Chart):
 @dataclass
 class NodeMap(Chart):
     nodes: Sequence[NodeRate]
+
+
+@dataclass
+class GpuMap(Chart):
+    nodes: Sequence[NodeRate]
+    socket_links: Mapping[tuple[int, int], MarkedRate]
+    gpus: Sequence[Gpu]
 
 
 @dataclass

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from plot.charts.gpu_map import has_pairs
 from plot.charts.latency import ladder_charts, load_chart
 from plot.charts.matrix import heat_map
 from plot.charts.points import line_notes, line_of
-from plot.charts.shapes import Chart, Line, LineChart, NodeMap
-from plot.model import Series, Soak, Survey, grouped
+from plot.charts.shapes import Chart, GpuMap, Line, LineChart, NodeMap
+from plot.model import Gpu, Series, Soak, Survey, grouped
 from plot.wording import figure_text, joined
 
 MOST_COLUMNS = 16
@@ -25,6 +26,28 @@ def node_map(survey: Survey) -> NodeMap:
         "",
         "",
         survey.nodes,
+    )
+
+
+def gpu_map(survey: Survey) -> GpuMap:
+    gpus = survey.gpus
+    uplinks = [gpu.uplink for gpu in gpus if gpu.uplink]
+    is_marked = (
+        any(gpu.problems for gpu in gpus)
+        or any(node.is_weak for node in survey.nodes)
+        or any(link.is_weak for link in survey.socket_links.values())
+    )
+    notes = joined(
+        "GB/s that each memory gives and each link carries, one way and alone",
+        "▼ marks a problem" if is_marked else "",
+        "● is an uplink that GPUs share" if len(set(uplinks)) < len(uplinks) else "",
+        "shaded pairs have a link such as NVLink"
+        if has_pairs(gpus) and any(gpu.linked_peers for gpu in gpus)
+        else "",
+        "× is no peer access" if has_pairs(gpus) and any(gpu.unreached for gpu in gpus) else "",
+    )
+    return GpuMap(
+        "survey nodes", "The nodes and GPUs", notes, "", "", survey.nodes, survey.socket_links, gpus
     )
 
 
@@ -64,9 +87,25 @@ def soak_chart(soak: Soak) -> Chart:
     )
 
 
+def gpu_soak_chart(soak: Soak, gpus: Sequence[Gpu]) -> Chart:
+    """In the total, one GPU's fade would hardly show."""
+    fading = {gpu.index for gpu in gpus if "fade" in gpu.problems}
+    lines = []
+    for fades, own in grouped(soak.by_gpu, fading.__contains__).items():
+        label = f"GPU {own[0]}" if len(own) == 1 else f"the slowest of {len(own)} GPUs"
+        label += (", which fades" if len(own) == 1 else ", which fade") if fades else ""
+        rates = [min(moment) for moment in zip(*(soak.by_gpu[index] for index in own))]
+        lines.append(Line(label, soak.seconds, rates, is_slow=fades))
+    span = f"{figure_text(min(soak.gb_per_s))} to {figure_text(max(soak.gb_per_s))} GB/s in all"
+    return LineChart(
+        "survey soak gpu", "The soak of the GPUs", span, "Seconds", "GB/s of one GPU", lines, x_is_size=False
+    )
+
+
 def second_page_charts(survey: Survey, steps: Sequence[Series]) -> list[Chart]:
     by_step = grouped((one for one in steps if one.points), lambda one: one.axes.get("step", ""))
-    charts = [*map(soak_chart, survey.soaks), *scaling_chart(by_step.get("scaling", []))]
+    charts = [gpu_soak_chart(soak, survey.gpus) if soak.by_gpu else soak_chart(soak) for soak in survey.soaks]
+    charts += scaling_chart(by_step.get("scaling", []))
     ladder = [
         chart for series in by_step.get("ladder", []) for chart in ladder_charts(series, "The cache ladder")
     ]

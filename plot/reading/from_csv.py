@@ -94,6 +94,13 @@ class Row:
         index = self.table.columns.get(role)
         return "" if index is None else self.read(index, lambda text, _: text.lower())
 
+    def optional_word(self, role: str) -> str:
+        return self.word(role) if self.is_filled(role) else ""
+
+    def is_a_total(self) -> bool:
+        """Of a survey's flows. Its ends are those of the first, so its columns do not tell it from the next."""
+        return "step" in self.table.columns and self.word("test") == "flows"
+
     def core_times(self) -> tuple[float, ...]:
         """mte_perftest gives the further cores no titles."""
         indexes = [*self.table.core_columns, *range(len(self.table.titles), len(self.texts))]
@@ -104,7 +111,9 @@ class Row:
         )
 
     def gpu_route(self) -> tuple[int, str]:
-        source, destination = ((self.word(f"{end}gpu"), self.word(f"{end}node")) for end in ("src", "dst"))
+        source, destination = (
+            (self.optional_word(f"{end}gpu"), self.word(f"{end}node")) for end in ("src", "dst")
+        )
         return gpu_route_of(self.word("test"), self.whole("gpu"), source, destination)
 
     def delivery(self) -> Delivery:
@@ -132,7 +141,7 @@ class Row:
             self.word("dstnode") or "none",
             self.figure("gb_per_s") or 0,
             alone=self.figure("alone") if self.is_filled("alone") else None,
-        )
+        ).by_gpu(*map(self.optional_word, ("gpu", "gpuengine", "srcgpu", "dstgpu")))
 
     def probe(self) -> Probe:
         percent, load, read = (
@@ -180,11 +189,14 @@ class Row:
             self.whole("ub") if "ub" in columns else 16,
             p99_ns=self.figure("p99"),
             figures=self.further_figures(),
+            marks=("total of all GPUs",) if self.is_a_total() and self.is_filled("gpu") else (),
             core_times_us=times if len(times) == blocks else (),
             route=Route(*map(self.whole, ("cpunode", "srcnode", "dstnode")))
             if is_matrix(self.table) and "gpu" not in columns
             else None,
-            gpu_route=self.gpu_route() if "gpu" in columns else None,
+            gpu_route=self.gpu_route()
+            if self.is_filled("gpu") and "flow" not in columns and not self.is_a_total()
+            else None,
             delivery=self.delivery() if "strategy" in columns else None,
             pes=self.optional_whole("pes") if "flow" in columns else 0,
             turn=self.optional_whole("turn"),
@@ -264,6 +276,9 @@ def series_from_csv(text: str, name: PurePath) -> list[Series]:
         memory_type = axes.pop("memory_type", "") if point.probe else ""
         if "step" in table.columns:
             metric = "lat" if row.is_filled("latency") else "bw"
+        is_gpu_step = "step" in table.columns and row.is_filled("gpu")
+        if is_gpu_step:
+            axes.update(cpunode="", srcnode="", dstnode="")
         key = tuple(axes.values())
         line, earlier = seen.setdefault(
             (
@@ -276,7 +291,7 @@ def series_from_csv(text: str, name: PurePath) -> list[Series]:
                 point.pes,
                 point.turn,
                 point.probe and replace(point.probe, load_gb_per_s=0, read_gb_per_s=None),
-                row.word("flow"),
+                row.line if row.is_a_total() else row.word("flow"),
             ),
             (row.line, point),
         )
@@ -286,12 +301,17 @@ def series_from_csv(text: str, name: PurePath) -> list[Series]:
             continue
         series = found.setdefault(key, Series(str(name.with_suffix("")), kind, metric, axes))
         series.points.append(point)
+        series.kind = "survey" if is_gpu_step else series.kind
         if point.probe:
             series.node_kinds[point.probe.memory_node] = memory_type
         if point.route:
             series.node_kinds.update(
                 {point.route.src_node: row.word("srckind"), point.route.dst_node: row.word("dstkind")}
             )
+    for series in found.values() if "step" in table.columns else ():
+        places = {(point.size_bytes, point.blocks) for point in series.points}
+        if len(places) < len(series.points):
+            series.kind = "survey"  # it is no sweep, and gets only a table
     for series in found.values() if kind == "flows" else ():
         series.points = with_flows_joined(series.points)
     return list(found.values())

@@ -90,7 +90,7 @@ def launch_of(record: Fields) -> Launch:
         launch.text("started", ""),
         shlex.join(words),
         tuple((name, value) for name, value in facts.items() if value),
-        () if gpu_model else tuple(by_level.values()),
+        () if gpu_model and record.text("kind", "") != "survey" else tuple(by_level.values()),
         0 if gpu_model else cores,
         record.flag("modelled"),
     )
@@ -113,7 +113,7 @@ def flow_of(transfer: Fields) -> Flow:
         transfer.interval("interval"),
         transfer.optional_number("alone_gb_per_s"),
         transfer.interval("alone_interval"),
-    )
+    ).by_gpu(*(transfer.text(key, "") for key in ("gpu", "engine", "src_gpu", "dst_gpu")))
 
 
 def probe_of(fields: Fields, transfer: Fields) -> Probe:

@@ -41,7 +41,17 @@ COLUMNS = {
     **{name: name for name in ("test", "datatype", "cache", "kernel", "engine", "batch")},
     **{
         name: name
-        for name in ("cpunode", "srcnode", "dstnode", "srckind", "dstkind", "gpu", "srcgpu", "dstgpu")
+        for name in (
+            "cpunode",
+            "srcnode",
+            "dstnode",
+            "srckind",
+            "dstkind",
+            "gpu",
+            "srcgpu",
+            "dstgpu",
+            "gpuengine",
+        )
     },
 }
 ROLE = re.compile("|".join(f"(?P<{role}>{pattern})" for role, pattern in COLUMNS.items()))

@@ -49,6 +49,8 @@ class Table:
                 "Test",
                 "Strategy",
                 "Flow",
+                "Flows",
+                "GB/s of GPU",
                 "Route",
                 "GB/s of",
                 "A read from",

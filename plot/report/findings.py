@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from plot import curves
-from plot.charts.flows import memory_text
+from plot.charts.flows import count_cell, memory_text
 from plot.model import Curve, Peak, Point, Series, grouped
 from plot.report.blocks import Block, Bullets, Paragraph, Table
 from plot.wording import count_of, figure_text, label_of, margin_text, range_text, shown_axes, size_text
@@ -91,7 +91,9 @@ def total_rows(flows: Sequence[Series]) -> list[Row]:
         {
             "Test": label_of(one.axes, shown),
             "Memory": memory_text(one, [point]),
-            "PEs": str(point.pes),
+            "PEs": "",
+            "GPUs": "",
+            **count_cell(one, point),
             "Size": size_text(point.size_bytes),
             "Blocks": str(point.blocks),
             "GB/s of all flows": figure_text(point.value),

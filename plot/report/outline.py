@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from plot.charts.across import charts_across
 from plot.charts.comparison import comparison_pictures
-from plot.charts.flows import flows_charts, slowest_flows
+from plot.charts.flows import count_cell, flows_charts, slowest_flows
 from plot.charts.kernels import kernel_ratio_charts
 from plot.charts.latency import latency_charts, probed, route_text
 from plot.charts.many import archive_verdict_charts
@@ -31,6 +31,10 @@ UNITS = (
     "GB/s is 10^9 bytes of payload a second, counted once and one way, for one PE unless it says all PEs."
     " A figure is a median, and ± reaches the farther end of its 95% interval."
 )
+STEPS_OF_ALL_GPUS = {
+    "gpu pieces": "GB/s of a read",
+    "gpu multiprocessors": "GB/s of a copy, by one multiprocessor after the other",
+}
 
 
 def figure_title(key: str) -> str:
@@ -92,10 +96,10 @@ def ranking_row(entry: Entry) -> dict[str, str]:
     }
 
 
-def flow_rows(point: Point) -> list[dict[str, str]]:
+def flow_rows(series: Series, point: Point) -> list[dict[str, str]]:
     """The total, and then the flows; of many, the slowest."""
     total = {
-        "PEs": str(point.pes),
+        **count_cell(series, point),
         "Turn": str(point.turn or ""),
         "Size": size_text(point.size_bytes),
         "Blocks": str(point.blocks),
@@ -146,7 +150,7 @@ def points_table(series: Series) -> Table:
     if series.kind == "distribute":
         return filled_table([ranking_row(entry) for entries in rankings(series) for entry in entries])
     if series.kind == "flows":
-        return filled_table([row for point in series.points for row in flow_rows(point)])
+        return filled_table([row for point in series.points for row in flow_rows(series, point)])
     several_ubs = len({point.ub_kib for point in series.points}) > 1
     return filled_table([point_row(series, point, several_ubs) for point in series.points])
 
@@ -220,11 +224,36 @@ def series_folds(series: Sequence[Series], shown: Sequence[str]) -> list[Fold]:
     return folds
 
 
+def all_gpus_table(steps: Sequence[Series]) -> Table:
+    """For points in which each GPU works in its own memory."""
+    return filled_table(
+        [
+            {
+                "Flows": one.axes.get("flows", ""),
+                "Size": size_text(point.size_bytes),
+                **{
+                    flow.gpu: f"{figure_text(flow.gb_per_s)} {margin_text(flow.gb_per_s, flow.interval)}"
+                    for flow in point.flows
+                },
+                "Remarks": ", ".join(dict.fromkeys(point.marks)),
+            }
+            for one in steps
+            for point in one.points
+        ]
+    )
+
+
 def survey_blocks(survey: Survey, steps: Sequence[Series], expected: Sequence[Comparison]) -> list[Block]:
     shown = ["step", "test", "flows", "engine"]
     points: list[Block] = []
-    for one in steps:
-        points += [Heading(3, label_of(one.axes, shown)), points_table(one)] if one.points else []
+    for step, same in grouped(
+        (one for one in steps if one.points), lambda one: one.axes.get("step", "")
+    ).items():
+        if step in STEPS_OF_ALL_GPUS:
+            points += [Heading(3, f"{step}: {STEPS_OF_ALL_GPUS[step]}"), all_gpus_table(same)]
+            continue
+        for one in same:
+            points += [Heading(3, label_of(one.axes, shown)), points_table(one)]
     units = UNITS.replace(", for one PE unless it says all PEs", "")
     evidence: list[Block] = [Bullets([*survey.remarks, *caveats(steps), units])]
     for comparison in expected:

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from plot.charts.survey import node_map, second_page_charts
-from plot.model import Estimate, Series, Survey, grouped
+from plot.charts.survey import gpu_map, node_map, second_page_charts
+from plot.model import Estimate, Gpu, Series, Survey, grouped
 from plot.report.blocks import Block, Bullets, Code, Fold, Heading, Page, Paragraph, Picture, Table, Verdict
-from plot.wording import count_of, figure_text, margin_text
+from plot.wording import GPU_PROBLEMS, count_of, figure_text, joined, margin_text
 
 RATES = {"read": "Read", "write": "Write", "copy": "Copy", "stream": "STREAM copy", "triad": "STREAM triad"}
 LATENCIES = {"latency": "ns", "read": "One core reads GB/s"}
+GPU_RATES = {
+    "copy": "Copy",
+    "to_host": "To host",
+    "from_host": "From host",
+    "slowest_peer": "To a peer, at least",
+}
 RESULTS = {"fail": "FAIL", "not_judged": "not judged"}
 CONTRACT_FACTS = ("Product", "Serial", "BIOS", "Microcode", "DIMMs", "EDAC's errors", "doctor's findings")
 WIDEST_MARGIN = 0.5
@@ -24,18 +30,36 @@ def host_of(steps: Sequence[Series]) -> str:
     return facts_of(steps).get("Host", "a machine without a name")
 
 
+def cell(figure: Estimate | None) -> str:
+    if figure and any(
+        abs(end - figure.value) > WIDEST_MARGIN * figure.value for end in figure.interval or ()
+    ):
+        return "too noisy"
+    return f"{figure_text(figure.value)} {margin_text(figure.value, figure.interval)}" if figure else ""
+
+
+def gpu_row(gpu: Gpu) -> dict[str, str]:
+    """Without margins, as on the console: with them a row would not fit a printed line."""
+    cells = {
+        key: "▼" * rate.is_weak + cell(rate).partition(" ±")[0].strip() for key, rate in gpu.rates.items()
+    }
+    read = gpu.rates.get("read")
+    problems = ", ".join(GPU_PROBLEMS.get(kind, kind) for kind in gpu.problems)
+    return {
+        "GB/s of GPU": f"{gpu.index} {gpu.name}".strip(),
+        "Node": "" if gpu.node is None else str(gpu.node),
+        "Read": cells.get("read", ""),
+        "Of its peak": f"{read.value / gpu.peak_gb_per_s:.0%}" if read and gpu.peak_gb_per_s else "",
+        **{title: cells.get(key, "") for key, title in GPU_RATES.items()},
+        "Remarks": joined(
+            problems and f"▼{problems}", "" if gpu.rates else "not measured", gpu.shared_because
+        ),
+    }
+
+
 def headline_table(
     first: str, titles: Mapping[str, str], rows: Sequence[tuple[str, Mapping[str, Estimate]]]
 ) -> list[Block]:
-    def cell(figure: Estimate | None) -> str:
-        if (
-            figure
-            and figure.interval
-            and max(abs(end / figure.value - 1) for end in figure.interval) > WIDEST_MARGIN
-        ):
-            return "too noisy"
-        return f"{figure_text(figure.value)} {margin_text(figure.value, figure.interval)}" if figure else ""
-
     cells = [
         {first: name, **{title: cell(figures.get(key)) for key, title in titles.items()}}
         for name, figures in rows
@@ -60,6 +84,7 @@ def verdict_blocks(survey: Survey) -> list[Block]:
         *map(Paragraph, survey.normality),
         *headline_table("GB/s of", RATES, survey.rates),
         *headline_table("A read from", LATENCIES, survey.latencies),
+        *([Table([*map(gpu_row, survey.gpus)])] if survey.gpus else []),
     ]
 
 
@@ -82,7 +107,7 @@ def survey_pages(survey: Survey, steps: Sequence[Series], evidence: Sequence[Blo
     first: list[Block] = [
         Heading(1, f"Survey of {host_of(steps)}" + (f", {launch.started}" if launch else "")),
         *verdict_blocks(survey),
-        *([Picture(node_map(survey))] if survey.nodes else []),
+        *([Picture((gpu_map if survey.gpus else node_map)(survey))] if survey.gpus or survey.nodes else []),
         Heading(2, "Machine and command"),
         Bullets(machine_lines(survey, steps)),
     ]
