@@ -30,7 +30,7 @@ struct Warning {
   std::string text;  // "mark: explanation"
 
   [[nodiscard]] std::string explanation() const { return text.substr(mark.size() + 2); }
-  auto operator<=>(const Warning&) const = default;
+  auto operator<=>(const Warning&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 inline Warning warning(std::string_view mark, std::string_view explanation) {

@@ -49,6 +49,7 @@ def test_the_cores_traffic_slows_a_gpus_copies_from_the_same_node():
     assert gpu["gb_per_s"] + cores["gb_per_s"] == near(100)
     assert gpu["alone_gb_per_s"] == near(55) and gpu["slowdown"] > 1.5
     assert "In common: source node 0 dram" in findings(record)
+    assert "in copies of 64 MiB" in modelled("hgx-h100", *words).stdout
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,8 @@ Section flows_section(std::string title, const RecordedPoint& point, const Recor
     };
     std::vector<std::string> remarks;
     if (flow.at(key::delivers) == false) remarks.emplace_back("not in the total");
+    if (const std::uint64_t bytes = flow.count(key::transfer_bytes); bytes > 0 && bytes != point.size_bytes())
+      remarks.push_back("in copies of " + format_size(bytes));
     if (flow.count(key::alone_as) > 0)
       remarks.push_back(fmt::format("alone as flow {}", flow.count(key::alone_as)));
     table.add_row(

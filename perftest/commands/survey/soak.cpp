@@ -93,7 +93,7 @@ std::optional<Check> check_soak(const Record& record, const Machine& machine) {
 
   std::map<std::string_view, std::pair<std::vector<int>, Fade>>
       faded;  // nodes or GPUs, and their worst, by kind of memory
-  double lowest_share = 1;
+  double least_kept = 1;
   bool is_sure = true;
   for (const RecordedFlow& flow : point->flows) {
     const std::vector<double> rates = numbers_of(flow.at(key::soak_gb_per_s));
@@ -101,7 +101,7 @@ std::optional<Check> check_soak(const Record& record, const Machine& machine) {
     const Fade fade = fade_of(rates, seconds, stretch);
     const Verdict verdict = judge_ratio(fade.share, {fade_share});
     is_sure = is_sure && verdict != Verdict::inconclusive;
-    lowest_share = std::min(lowest_share, fade.share.value);
+    least_kept = std::min(least_kept, fade.share.value);
     if (verdict != Verdict::regressed) continue;
     auto& [nodes, worst] = faded[kind_read_by(flow, machine)];
     append_once(nodes, flow.id(key::gpu).value_or(flow.source_node().value_or(0)));
@@ -109,7 +109,7 @@ std::optional<Check> check_soak(const Record& record, const Machine& machine) {
   }
   Check check{"Soak",
               fmt::format("in {}, the worst stretch of any memory is {:.1f}% below its first; {:g}% {}",
-                          format_duration(seconds.back()), 100 * (1 - lowest_share), 100 * fade_share,
+                          format_duration(seconds.back()), 100 * (1 - least_kept), 100 * fade_share,
                           is_sure ? "is a problem" : "is a problem, and the noise could hide that"),
               is_sure};
   for (const auto& [kind, found] : faded) {
