@@ -21,7 +21,7 @@ if(XFERBENCH_CUDA_INCLUDE_DIR)
   execute_process(COMMAND ${XFERBENCH_NVCC} --list-gpu-arch OUTPUT_VARIABLE architectures)
   string(REGEX MATCH "compute_[7-9][0-9]" oldest_architecture "${architectures}")
   set(sm_80_architecture compute_80)
-  file(GLOB gpu_sources gpu/*)
+  file(GLOB gpu_sources gpu/* shuffled_order.hpp)
   foreach(name oldest sm_80)
     set(ptx ${PROJECT_BINARY_DIR}/${name}.ptx)
     add_custom_command(OUTPUT ${ptx} DEPENDS ${gpu_sources}

@@ -1,5 +1,7 @@
 // The kernels that fill and check. They share no loop with the timed one, and go word by word.
 
+#pragma once
+
 #include "kernels/gpu/job.hpp"
 
 namespace xferbench {
@@ -37,6 +39,21 @@ __device__ std::uint64_t visits_of(const GpuCheck& check, std::uint64_t turn) {
   return (made + lap - 1 - turn / lanes) / lap;
 }
 
+// Lowers the result to the word's first wrong byte: its offset, what it was and what it should be, from the
+// highest bits down.
+__device__ void compare_word(const GpuCheck& check, std::uint64_t offset, std::uint64_t moved,
+                             std::uint64_t found) {
+  const GpuSlots& slots = check.slots;
+  const std::uint64_t expected =
+      (source_word_at(check, offset + slots.from_offset - slots.to_offset) & moved) |
+      (check.blank_word & ~moved);
+  for (unsigned byte = 0; found != expected && byte < 8; ++byte) {
+    const std::uint64_t is = found >> byte * 8 & 0xff;
+    const std::uint64_t wanted = expected >> byte * 8 & 0xff;
+    if (is != wanted) atomicMin(check.result, (offset + byte) << 16 | is << 8 | wanted);
+  }
+}
+
 }  // namespace
 
 extern "C" __global__ void fill_words(const GpuCheck check) {
@@ -45,8 +62,7 @@ extern "C" __global__ void fill_words(const GpuCheck check) {
   });
 }
 
-// The run's slots must hold their transfers, and all else be blank. It leaves everything blank. The result
-// is the first wrong byte: its offset, what it was and what it should be, from the highest bits down.
+// The run's slots must hold their transfers, and all else be blank. It leaves everything blank.
 extern "C" __global__ void check_and_blank_words(const GpuCheck check) {
   const GpuSlots& slots = check.slots;
   for_each_item(check.checked_bytes / 8, [&](std::uint64_t item) {
@@ -55,16 +71,9 @@ extern "C" __global__ void check_and_blank_words(const GpuCheck check) {
     const std::uint64_t moved = past_first < check.transfers * slots.stride_bytes
                                     ? moved_bytes_of(slots, past_first % slots.stride_bytes, slots.to_offset)
                                     : 0;
-    const std::uint64_t expected =
-        (source_word_at(check, offset + slots.from_offset - slots.to_offset) & moved) |
-        (check.blank_word & ~moved);
     std::uint64_t& word = *reinterpret_cast<std::uint64_t*>(slots.to + offset);
     const std::uint64_t found = word;
-    for (unsigned byte = 0; found != expected && byte < 8; ++byte) {
-      const std::uint64_t is = found >> byte * 8 & 0xff;
-      const std::uint64_t wanted = expected >> byte * 8 & 0xff;
-      if (is != wanted) atomicMin(check.result, (offset + byte) << 16 | is << 8 | wanted);
-    }
+    compare_word(check, offset, moved, found);
     if (found != check.blank_word) word = check.blank_word;
   });
 }

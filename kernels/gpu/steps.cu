@@ -149,5 +149,26 @@ class StagedStep {
   uint64_t gap_bytes_;
 };
 
+// Calls `run(Word{})`.
+template <class Run>
+__device__ void with_word_of(const GpuJob& job, Run run) {
+  if (job.word_bytes == sizeof(uint4)) return run(uint4{});
+  if (job.word_bytes == sizeof(unsigned long long)) return run(0ULL);
+  if (job.word_bytes == sizeof(unsigned)) return run(0U);
+  run(Byte{});
+}
+
+__device__ GpuJob* own_job(const GpuLaunch& launch) {
+  GpuJob* job = launch.jobs;
+  while (blockIdx.x >= job->first_thread_block + job->thread_blocks) ++job;
+  return job;
+}
+
+// After the barrier, one thread's fence covers the stores of all.
+__device__ void fence_stores(const GpuJob& job) {
+  __syncthreads();
+  if (threadIdx.x == 0) job.leaves_gpu ? __threadfence_system() : __threadfence();
+}
+
 }  // namespace
 }  // namespace xferbench

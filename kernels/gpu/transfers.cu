@@ -92,10 +92,8 @@ class Lane {
     }
   }
 
-  // After the barrier, one thread's fence covers the stores of all.
   __device__ void complete() const {
-    __syncthreads();
-    if (threadIdx.x == 0) job_.leaves_gpu ? __threadfence_system() : __threadfence();
+    fence_stores(job_);
     __syncthreads();
   }
 
@@ -132,20 +130,10 @@ class Lane {
   bool is_complete_ = false;
 };
 
-// Calls `run(Word{})`.
-template <class Run>
-__device__ void with_word_of(const GpuJob& job, Run run) {
-  if (job.word_bytes == sizeof(uint4)) return run(uint4{});
-  if (job.word_bytes == sizeof(unsigned long long)) return run(0ULL);
-  if (job.word_bytes == sizeof(unsigned)) return run(0U);
-  run(Byte{});
-}
-
 }  // namespace
 
 extern "C" __global__ void __launch_bounds__(most_gpu_threads, 1) move_flows(const GpuLaunch launch) {
-  GpuJob* counted = launch.jobs;
-  while (blockIdx.x >= counted->first_thread_block + counted->thread_blocks) ++counted;
+  GpuJob* const counted = own_job(launch);
   const GpuJob job = *counted;
   Byte* const to = job.slots.to + job.slots.to_offset;
   const Byte* const from = job.slots.from + job.slots.from_offset;
@@ -173,10 +161,9 @@ extern "C" __global__ void __launch_bounds__(most_gpu_threads, 1) move_flows(con
 
 // So that queueing is not timed, and all GPUs start together.
 extern "C" __global__ void hold_stream(const GpuHold hold) {
-  constexpr uint64_t patience_ns = 2'000'000'000;
   const uint64_t begin = device_ns();
   while (*hold.released == 0) {
-    if (device_ns() - begin < patience_ns) continue;
+    if (device_ns() - begin < gpu_patience_ns) continue;
     *hold.has_given_up = 1;
     return;
   }

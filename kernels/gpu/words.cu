@@ -28,6 +28,25 @@ __device__ Byte* shared_memory() {
   extern __shared__ uint4 shared[];
   return reinterpret_cast<Byte*>(shared);
 }
+
+// What the thread block has stored before its last barrier arrives first.
+__device__ void raise_signal(uint64_t* signal, uint64_t value, bool leaves_gpu) {
+  if (leaves_gpu) {
+    asm volatile("st.release.sys.u64 [%0], %1;" : : "l"(signal), "l"(value) : "memory");
+  } else {
+    asm volatile("st.release.gpu.u64 [%0], %1;" : : "l"(signal), "l"(value) : "memory");
+  }
+}
+
+__device__ uint64_t read_signal(const uint64_t* signal, bool leaves_gpu) {
+  uint64_t value;
+  if (leaves_gpu) {
+    asm volatile("ld.acquire.sys.u64 %0, [%1];" : "=l"(value) : "l"(signal) : "memory");
+  } else {
+    asm volatile("ld.acquire.gpu.u64 %0, [%1];" : "=l"(value) : "l"(signal) : "memory");
+  }
+  return value;
+}
 #endif
 
 // Passes L1 by, or a hot source would never leave the multiprocessor.

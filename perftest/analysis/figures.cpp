@@ -155,7 +155,8 @@ void add_marks(RecordedPoint& point) {
   if (!timer.is_object()) return;
   const double hz = timer.value(key::hz, 1.0);
   if (const auto p99_ns = point.number(key::latency_p99_ns)) {
-    const double step_ns = timer.value(key::step_ticks, 0.0) / hz * 1e9;
+    const double step_ns =
+        point.number(key::timer_step_ns).value_or(timer.value(key::step_ticks, 0.0) / hz * 1e9);
     mark(step_ns > *p99_ns / 10, "coarse",
          fmt::format("the timer moves in steps of {} ns, over a tenth of the p99", format_figure(step_ns)));
     mark(point.count(key::timed_transfers) < 100, "few",

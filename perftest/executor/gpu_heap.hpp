@@ -8,6 +8,7 @@
 namespace xferbench {
 
 class PeResources;
+class Runner;
 
 // The arenas on a host's GPUs, whichever PE they belong to, in the one process that works those GPUs.
 class GpuHeap {
@@ -21,6 +22,7 @@ class GpuHeap {
   virtual void prepare(const Placement& placement) = 0;
 
   virtual std::unique_ptr<Mover> make_mover(PeResources& resources, const Point& point) = 0;
+  virtual std::unique_ptr<Runner> make_ladder_runner(PeResources& resources) = 0;
 };
 
 // Also pins the arenas of `host` that the links of `pe` reach. It is defined in gpu/.

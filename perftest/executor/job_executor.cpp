@@ -18,6 +18,7 @@ std::unique_ptr<Runner> make_runner(PeResources& resources, const Point& first) 
     case PointKind::flows:
       return std::make_unique<TransferRunner>(resources);
     case PointKind::ladder:
+      if (GpuHeap* gpus = resources.busy_gpus()) return gpus->make_ladder_runner(resources);
       return make_ladder_runner(resources);
     case PointKind::load:
       return make_load_runner(resources);

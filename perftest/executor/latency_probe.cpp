@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "perftest/memory/shuffled_order.hpp"
+#include "kernels/shuffled_order.hpp"
 
 namespace xferbench {
 namespace {
@@ -18,6 +18,13 @@ double measure_timer_cost(const Timer& timer) {
 }
 
 }  // namespace
+
+Tail TimedTransfers::tail() const {
+  Tail found{.transfers = ticks.count()};
+  ticks.for_each_in_upper_half(
+      [&](double read, std::uint64_t times) { found.counts.emplace_back(seconds_of(read), times); });
+  return found;
+}
 
 // A PE has one flow here, and so each core one lane.
 void LatencyProbe::run(TransferLoop::Core& core, Histogram& latencies) const {
@@ -69,23 +76,20 @@ Sample LatencyProbe::time_transfers(TransferLoop& loop, const Kernel* kernel, st
       loop.time(kernel, count,
                 [&](TransferLoop::Core& core, std::size_t worker) { run(core, *by_core_[worker]); })
           .front();
-  Histogram latencies;
-  for (const auto& one : by_core_) {
-    latencies.add(*one);
-    one->clear();
-  }
   const Placement& placement = resources_.placement();
   const Timer& timer = resources_.timer();
-  const auto seconds_of = [&, cost = measure_timer_cost(timer)](double ticks) {
-    return (ticks - cost) / (placement.flows[timing.flow].awaited ? 2 : 1) / timer.hz;
-  };
-  if (latencies.count() > 0)
-    timing.figure_seconds = seconds_of(latencies.median_between_steps(timer.step_ticks));
+  TimedTransfers timed{{},
+                       timer.hz,
+                       timer.step_ticks,
+                       measure_timer_cost(timer),
+                       placement.flows[timing.flow].awaited.has_value()};
+  for (const auto& one : by_core_) {
+    timed.ticks.add(*one);
+    one->clear();
+  }
+  if (timed.ticks.count() > 0) timing.figure_seconds = timed.median_seconds();
   Sample sample = resources_.stopwatch().agree(placement, {timing});
-  if (timing.flow != placement.profiled_flow) return sample;
-  sample.tail.transfers = latencies.count();
-  latencies.for_each_in_upper_half(
-      [&](double ticks, std::uint64_t times) { sample.tail.counts.emplace_back(seconds_of(ticks), times); });
+  if (timing.flow == placement.profiled_flow) sample.tail = timed.tail();
   return sample;
 }
 

@@ -8,6 +8,22 @@
 
 namespace xferbench {
 
+// The times of one flow's transfers, as a timer has read them.
+struct TimedTransfers {
+  Histogram ticks;
+  double hz = 0;
+  std::uint64_t step_ticks = 0;
+  double cost_ticks = 0;  // of reading the timer
+  bool are_round_trips = false;
+
+  // Of one way, less the timer's cost.
+  [[nodiscard]] double seconds_of(double read) const {
+    return (read - cost_ticks) / (are_round_trips ? 2 : 1) / hz;
+  }
+  [[nodiscard]] double median_seconds() const { return seconds_of(ticks.median_between_steps(step_ticks)); }
+  [[nodiscard]] Tail tail() const;
+};
+
 // Times a loop's transfers one by one, or only their starts. Each call is collective over the active PEs.
 class LatencyProbe {
  public:

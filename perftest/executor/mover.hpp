@@ -14,6 +14,7 @@ struct RunLimit {
   std::uint64_t count = 0;
   double seconds = 0;
   std::optional<double> pace;  // with `seconds`: how often a core goes through its lanes in a second, at most
+  bool checks_arrivals = false;  // a GPU that gets a signal compares the transfer at once, and blanks it
 };
 
 // The transfers that have been made in one region of a flow's layout.

@@ -62,7 +62,7 @@ std::string check_written(PeResources& resources, const Point& point, const Stre
   const Memory* memory = holder_of(resources, flow, Arena::destination);
   if (memory == nullptr) return "";
   // A probe has checked and blanked each of its gets already, and `read` stores nothing.
-  if (traits.pulls && (point.is_latency() || !traits.copies) && slots.written > 0) return "";
+  if (traits.pulls && (point.is_shuffled() || !traits.copies) && slots.written > 0) return "";
   const Flow& sender = point.has_span() && passes_on(flow) ? flows[flow.awaited.value()] : flow;
   Expected expected{.layout = stream.layout,
                     .written_slots = slots.written,
@@ -76,7 +76,7 @@ std::string check_written(PeResources& resources, const Point& point, const Stre
                     .packed_end = !slots.is_packed ? PackedEnd::none
                                   : traits.pulls   ? PackedEnd::source
                                                    : PackedEnd::destination,
-                    .is_shuffled = point.is_latency() && slots.written > 0,
+                    .is_shuffled = point.is_shuffled() && slots.written > 0,
                     .is_triad = flow.operation == Operation::triad};
   const std::span<std::byte> range =
       memory->range(Arena::destination, flow.destination.value().range).subspan(stream.destination_start);
@@ -121,6 +121,16 @@ std::string mend_sources(const PeResources& resources, const Point& point, const
 }
 
 std::string prove_signals(PeResources& resources, const SampleRequest& request) {
+  const int rounds = request.point->size_bytes <= mib ? 32 : 2;
+  if (GpuHeap* gpus = resources.busy_gpus()) {
+    const std::unique_ptr<Mover> mover = gpus->make_mover(resources, *request.point);
+    std::string fault;
+    for (int left = rounds; left > 0 && fault.empty(); --left) {
+      mover->run(request.kernel, {.count = 1, .checks_arrivals = true});
+      fault = mover->check_reads();
+    }
+    return fault;
+  }
   const auto prove = [&](TransferLoop::Core& core, std::size_t) {
     for (const TransferLoop::Lane& lane : core.lanes) {
       if (lane.flow->role != Role::answer) {
@@ -143,7 +153,7 @@ std::string prove_signals(PeResources& resources, const SampleRequest& request) 
     }
   };
   TransferLoop loop(resources, *request.point, 0);
-  for (int left = request.point->size_bytes <= mib ? 32 : 2; left > 0; --left) {
+  for (int left = rounds; left > 0; --left) {
     static_cast<void>(
         resources.stopwatch().agree(resources.placement(), loop.time(request.kernel, 1, prove)));
     resources.memory().synchronise();

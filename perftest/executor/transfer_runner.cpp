@@ -51,9 +51,9 @@ void TransferRunner::prepare(const Point& point) {
     const Layout layout = point.layout();
     const WalkShape shape{point.placement.get(), point.cache, point.blocks,
                           point.blocks > 1 ? layout.region_bytes : 0,
-                          point.is_latency() ? point.size_bytes : 0};
+                          point.is_shuffled() ? point.size_bytes : 0};
     if (std::exchange(shape_, shape) != shape && point.cache == CacheMode::cold) evict_cached();
-    ledger_ = {layout, next_bytes_, point.is_latency()};
+    ledger_ = {layout, next_bytes_, point.is_shuffled()};
   }
   if (point.kind == PointKind::atomic) reset_words(resources_, point);
   resources_.memory().clear_signals();
@@ -200,7 +200,7 @@ void TransferRunner::evict(const std::vector<ReadSlots>& parts) {
 void TransferRunner::note_cached(const Point& point, const std::vector<WrittenSlots>& written) {
   // A probe reads its slots in a shuffled order.
   const std::vector<WrittenSlots> all{{.written = point.layout().slots}};
-  for (const WrittenSlots& slots : point.is_latency() ? all : written) {
+  for (const WrittenSlots& slots : point.is_shuffled() ? all : written) {
     for (const Stream& stream : streams_) {
       for (const ReadSlots& part : read_by(resources_, point, stream, slots)) {
         cached_bytes_ +=
@@ -249,7 +249,7 @@ void TransferRunner::check_counted_runs(const SampleRequest& first, bool is_firs
     for (const Stream& stream : streams_) {
       // A probe reads its slots in a shuffled order.
       note(slots.request, mend_sources(resources_, point, stream,
-                                       point.is_latency() ? WrittenSlots{.written = layout.slots} : slots));
+                                       point.is_shuffled() ? WrittenSlots{.written = layout.slots} : slots));
       note(slots.request, check_written(resources_, point, stream, slots));
       // Short runs would touch too few lines to push these out of the caches before they come round again.
       if (slots.written < dense_gaps * slots.gap) evict(read_by(resources_, point, stream, slots));

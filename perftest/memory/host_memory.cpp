@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "perftest/memory/shuffled_order.hpp"
+#include "kernels/shuffled_order.hpp"
 #include "utils/error.hpp"
 #include "utils/machine/live_memory.hpp"
 #include "utils/machine/page_placement.hpp"

@@ -70,7 +70,7 @@ std::uint64_t working_set_bytes(const Point& point) {
                    [](const Flow& flow) { return traits_of(flow.operation).copies; }))
     return slots.walked_bytes();
   return slots.walked_bytes() +
-         (point.is_latency() ? point.blocks * slots.stride_bytes : slots.walked_bytes());
+         (point.is_shuffled() ? point.blocks * slots.stride_bytes : slots.walked_bytes());
 }
 
 Fields method_fields(const Point& point) {
@@ -169,9 +169,10 @@ Fields latency_fields(const Point& point, const Plan& plan) {
     append(fields, {{key::route, Role::point, chase_route(point)},
                     {key::read_kernel, Role::detail, reader == nullptr ? Json() : Json(reader->name)}});
   }
-  if (point.kind == PointKind::ladder)
+  if (const Flow& flow = point.placement->flows.front(); point.kind == PointKind::ladder)
     fields.push_back({key::claimed_caches, Role::detail,
-                      plan.cluster.machine_of(0).cache_bytes_by_level({cpu_of(point, 0)})});
+                      flow.gpu ? claimed_caches(gpu_of(plan.cluster, flow))
+                               : plan.cluster.machine_of(0).cache_bytes_by_level({cpu_of(point, 0)})});
   if (const auto& [mix, percent, burst_bytes] = point.traffic; point.kind == PointKind::load) {
     append(fields, {{key::mix, Role::series, mix.name()},
                     {key::mix_reads, Role::detail, mix.reads},
@@ -253,6 +254,10 @@ std::string effective_identity(const Point& point, const Plan& plan, Key left_ou
 
 std::string chase_route(const Point& point) {
   const Placement& placement = *point.placement;
+  if (const Flow& flow = placement.flows.front(); flow.gpu) {
+    const Place place = placement.place_of(flow, Arena::source);
+    return fmt::format("GPU {} to {} {}", flow.gpu->index, place.is_gpu ? "GPU" : "node", place.id);
+  }
   return fmt::format("node {}'s cores to node {}", placement.locations.front().cpu_node,
                      placement.source_node(placement.flows.front()));
 }

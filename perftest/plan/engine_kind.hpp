@@ -103,7 +103,7 @@ inline constexpr std::array all_engines{
                .name = "cuda",
                .summary = "a copy kernel on the PE's GPU",
                .copied_by = CopiedBy::gpu,
-               .operations = {Operation::read, Operation::write},
+               .operations = {Operation::put_signal, Operation::read, Operation::write},
                .runs_kernels = true,
                .in_all = false},
     // Each of its copies costs an H100 about 3 us, which is 2% of one of this size within the HBM.

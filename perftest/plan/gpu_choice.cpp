@@ -39,12 +39,12 @@ void require_gpus(const Options& options, const Cluster& cluster) {
       refuse("--gpus is for the GPU engines.\nAdd --memory-type gpu, or drop it.");
     return;
   }
-  if (!options.may_use_gpus) refuse("this command does not run on GPUs.\nUse a sweep, `matrix` or `flows`.");
-  if (options.metric != Metric::bandwidth)
+  if (!options.may_use_gpus)
+    refuse("this command does not run on GPUs.\nUse a sweep, `matrix`, `flows` or `latency`.");
+  if (options.metric == Metric::issue)
     refuse(
-        "--metric {}: a GPU's clock is too coarse for one transfer.\nA sweep's column \"One at a time\" "
-        "gives their rate.",
-        name_of(options.metric));
+        "--metric issue: a GPU's threads make their transfers themselves, and hand none over.\nUse --metric "
+        "lat.");
   for (const Host& host : cluster.hosts) {
     if (!host.machine.gpus.empty()) continue;
     const auto obstacle = host.engine_obstacles.find(EngineId::cuda);
@@ -154,6 +154,12 @@ void share_out_gpus(const Cluster& cluster, Placement& placement) {
         append_once(placement.links, {placement.process_of(flow), end->pe, arena});
     }
   }
+  // Each thread block that signals has one that waits.
+  for (Flow& flow : placement.flows) {
+    if (!flow.gpu || !flow.awaited) continue;
+    std::uint64_t& partners = placement.flows[*flow.awaited].gpu.value().multiprocessors;
+    partners = flow.gpu->multiprocessors = std::min(partners, flow.gpu->multiprocessors);
+  }
 }
 
 std::uint64_t default_gpu_blocks(const Placement& placement) {
@@ -183,6 +189,10 @@ void require_gpus_can_run(const Cluster& cluster, const Point& point) {
   constexpr std::uint64_t most_streams = 32;
   for (const Flow& flow : point.placement->flows) {
     if (!flow.gpu) continue;
+    if (!flow.engine->runs_kernels && point.is_latency())
+      refuse(
+          "--metric lat: {} times whole queues of copies by events, and cannot time one.\nUse --engine cuda.",
+          flow.engine->name);
     if (!flow.engine->runs_kernels && point.blocks_of(flow) > most_streams)
       refuse("--engine {} gives each block a stream, and takes at most {}.\nUse fewer blocks.",
              flow.engine->name, most_streams);
@@ -201,6 +211,8 @@ std::string gpu_route_obstacle(const Cluster& cluster, const Placement& placemen
         return hosts_apart(cluster, flow.pe, holder);
       const Gpu& own = gpu_of(cluster, flow);
       const Place place = placement.place_of(flow, arena);
+      if (flow.operation == Operation::put_signal && !place.is_gpu && arena == Arena::destination)
+        return "a GPU's put_signal goes to a GPU, whose thread blocks wait for it; use --memory-type gpu";
       if (place.is_gpu && place.id != own.index && !contains(own.peers, place.id))
         return fmt::format(
             "GPU {0} has no peer access to GPU {1}; use --gpus {0},{0} for its own memory, or --memory-type "

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,11 @@ inline const Gpu& gpu_of(const Cluster& cluster, const Flow& flow) {
   return cluster.machine_of(flow.pe).gpus.at(flow.gpu.value().index);
 }
 
+// By level. The driver gives no size of L1, but shared memory is cut from it, and can take nearly all.
+inline std::map<int, std::uint64_t> claimed_caches(const Gpu& gpu) {
+  return {{1, gpu.most_stage_bytes}, {2, gpu.l2_bytes}};
+}
+
 // Once flows have their GPUs, engines and places: splits each GPU between the flows that run kernels on it,
 // and links each host's keeper to the host memory that they reach.
 void share_out_gpus(const Cluster& cluster, Placement& placement);
@@ -60,7 +66,7 @@ std::uint64_t filling_bytes(const Cluster& cluster, const EngineKind& engine,
 // The same for one flow. A link is full at a quarter of the size that a GPU's own memory needs.
 std::uint64_t filling_bytes(const Cluster& cluster, const Placement& placement, const Flow& flow);
 
-// Refuses a stage that shared memory cannot hold, and too many streams.
+// Refuses a stage that shared memory cannot hold, too many streams, and a latency of the driver's copies.
 void require_gpus_can_run(const Cluster& cluster, const Point& point);
 
 // Why its GPUs cannot run a placement, or do not hold it. Empty if they can.

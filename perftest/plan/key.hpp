@@ -63,11 +63,11 @@ inline constexpr Key KEY(across_sockets_gb_per_s), KEY(address), KEY(advice), KE
     KEY(status), KEY(step), KEY(step_ticks), KEY(strategies), KEY(strategy), KEY(stream_copy_gb_per_s),
     KEY(stream_triad_gb_per_s), KEY(stride), KEY(subject), KEY(submit_ns), KEY(submitter_free_share),
     KEY(summary), KEY(system), KEY(test), KEY(tests), KEY(threads), KEY(threshold), KEY(tile_bytes),
-    KEY(timed_transfers), KEY(timer), KEY(to_pe), KEY(tolerance), KEY(total_gb_per_s), KEY(transfer_bytes),
-    KEY(transfers), KEY(transport), KEY(turn), KEY(ub_kib), KEY(uncorrected), KEY(uneven), KEY(unfinished),
-    KEY(unit), KEY(uplink), KEY(uuid), KEY(value), KEY(variant), KEY(vendor), KEY(verdict),
-    KEY(waiting_seconds), KEY(walk_bytes), KEY(warnings), KEY(why_unknown), KEY(work), KEY(working_set_bytes),
-    KEY(write_gb_per_s), KEY(written_gb_per_s), KEY(xferbench);
+    KEY(timed_transfers), KEY(timer), KEY(timer_step_ns), KEY(to_pe), KEY(tolerance), KEY(total_gb_per_s),
+    KEY(transfer_bytes), KEY(transfers), KEY(transport), KEY(turn), KEY(ub_kib), KEY(uncorrected),
+    KEY(uneven), KEY(unfinished), KEY(unit), KEY(uplink), KEY(uuid), KEY(value), KEY(variant), KEY(vendor),
+    KEY(verdict), KEY(waiting_seconds), KEY(walk_bytes), KEY(warnings), KEY(why_unknown), KEY(work),
+    KEY(working_set_bytes), KEY(write_gb_per_s), KEY(written_gb_per_s), KEY(xferbench);
 #undef KEY
 }  // namespace key
 

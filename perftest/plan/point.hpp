@@ -25,7 +25,7 @@ enum class PointKind : std::uint8_t {
   transfer,      // its flows make a given count of transfers
   atomic,        // the same, of one element, on a word for each block or on one for all
   flows,         // they run at once for a given time, and the figure is what they deliver together
-  ladder,        // one core's chase. The size is its working set
+  ladder,        // the chase of one core, or of one thread of a GPU. The size is its working set
   load,          // the same beside traffic. `blocks` counts the cores of that
   pairs,         // two cores pass a line back and forth. The figure is one way
   distribution,  // every PE has one flow, from its supplier to itself
@@ -95,6 +95,8 @@ struct Point {
   [[nodiscard]] std::string_view kernel_name() const { return kernel == nullptr ? "auto" : kernel->name; }
   [[nodiscard]] bool is_bandwidth() const { return metric == Metric::bandwidth; }
   [[nodiscard]] bool is_latency() const { return metric == Metric::latency; }
+  // A core's probe stays in one slot, and visits the peer's in no order. A GPU has no prefetcher to deceive.
+  [[nodiscard]] bool is_shuffled() const { return is_latency() && !engine().uses_gpu(); }
   [[nodiscard]] bool is_further_reference() const { return secondary >= Secondary::reference_plain; }
   [[nodiscard]] bool is_reference() const {
     return secondary == Secondary::reference || secondary >= Secondary::reference_x4;
@@ -149,9 +151,12 @@ struct Point {
   [[nodiscard]] double coldness() const {
     return static_cast<double>(layout().walked_bytes()) / static_cast<double>(caches.bytes);
   }
-  // The lines to visit before a chase, so that the caches hold what a long one would leave there.
+  // The lines to visit before a chase, so that the caches hold what a long one would leave there. A GPU's
+  // threads do that in no time to speak of.
   [[nodiscard]] std::uint64_t warming_lines() const {
-    return chase.is_cold ? 0 : std::min(2 * size_bytes, 5 * chase.cache_bytes / 2) / placement->line_bytes;
+    return chase.is_cold || engine().uses_gpu()
+               ? 0
+               : std::min(2 * size_bytes, 5 * chase.cache_bytes / 2) / placement->line_bytes;
   }
 
   [[nodiscard]] std::uint64_t blocks_of(const Flow& flow) const {

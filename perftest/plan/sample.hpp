@@ -22,6 +22,7 @@ namespace xferbench {
 struct Tail {
   std::vector<std::pair<float, std::uint64_t>> counts;  // by seconds, slowest first
   std::uint64_t transfers = 0;                          // of both halves
+  std::uint64_t gpu_step_ns = 0;                        // of the timer, where that was a GPU's
 
   void add(const Tail& other);
   [[nodiscard]] double p99_seconds() const;

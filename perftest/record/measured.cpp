@@ -151,6 +151,7 @@ void enter_outcome(const PointOutcome& outcome, const Point& point, const Plan& 
                                             [](const auto& reading) { return reading->started_late; });
   fields["verified_bytes"] = verified_bytes(point, flows, own.loop_count * readings.size());
   if (point.is_latency()) fields[key::timed_transfers] = log.tail.transfers;
+  if (log.tail.gpu_step_ns > 0) fields[key::timer_step_ns] = log.tail.gpu_step_ns;
   if (point.has_loop_count())
     fields.update(Json{{key::loop_count, own.loop_count},
                        {key::loop_count_is_set, plan.sampling.loop_count.has_value()}});

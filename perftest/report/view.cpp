@@ -91,7 +91,9 @@ std::vector<std::pair<std::string, std::string>> transfer_facts(const Plan& plan
   const Point& first = *plan.series.front().points.front();
   rows.emplace_back(
       first.unit().name,
-      first.is_latency()      ? "of one completed transfer, less the timer's cost. This PE's side "
+      first.is_latency() && !first.is_shuffled() ? "of one completed transfer, less the timer's cost. On a "
+                                                   "GPU, both sides are as cold or hot as the point"
+      : first.is_latency()    ? "of one completed transfer, less the timer's cost. This PE's side "
                                 "is always hot; cold, the peer's is a random line, which nothing has prefetched"
       : !first.is_bandwidth() ? "to start one transfer, of 64 in a row; their completion is not timed"
                               : "10^9 bytes of payload a second, counted once and one way");

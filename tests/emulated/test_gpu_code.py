@@ -53,7 +53,16 @@ def test_the_timed_loops_are_short_and_start_all_their_loads_first(ptx, architec
     assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", run(cuda_tool("ptxas"), *words).stderr)) == {
         "0"
     }
-    loops = dict(innermost_loops(run(cuda_tool("nvdisasm"), "kernels.cubin").stdout))
+    listing = run(cuda_tool("nvdisasm"), "kernels.cubin").stdout
+    kernels = dict(re.findall(r"^\.text\.(\w+):(.*?)(?=^//---|\Z)", listing, re.MULTILINE | re.DOTALL))
+    loops = dict(innermost_loops(kernels["move_flows"]))
     # A copy, whose stores come in two kinds; a read; and a staged copy.
     for accesses in ("L" * 4 + "S" * 8, "L" * 8, "SL" if ptx == "oldest" else "SA"):
         assert loops[accesses] <= 80
+    # A chase's loads go through L1, and lie between two readings of the clock.
+    _, timed, _ = kernels["chase_ring"].split("SR_GLOBALTIMERLO")
+    assert len(re.findall(r"LDG\.E\.64\.STRONG\.(?:SM|CTA)\b", timed)) == timed.count("LDG") >= 16
+    # Each signal follows a fence of its own scope.
+    fences_and_signals = re.findall(r"\b(MEMBAR|ST)\.\S*\.(GPU|SYS)\b", kernels["move_singly"])
+    signals = [pair for pair in zip(fences_and_signals, fences_and_signals[1:]) if pair[1][0] == "ST"]
+    assert set(signals) == {(("MEMBAR", scope), ("ST", scope)) for scope in ("GPU", "SYS")}

@@ -26,6 +26,14 @@ constexpr double gpu_checking_rate = 1000 * gb;
 constexpr std::array cache_seconds{0.0, 1.2e-9, 4e-9, 15e-9};
 constexpr std::array cache_speedups{1.0, 8.0, 4.0, 1.5};
 
+// Of its memory's, as on an H100: in L1, and in the near and the far half of L2.
+double share_of_gpu_latency(const Gpu& gpu, std::uint64_t bytes) {
+  return bytes <= gpu.most_stage_bytes ? 0.06
+         : bytes <= gpu.l2_bytes / 2   ? 0.42
+         : bytes <= gpu.l2_bytes       ? 0.75
+                                       : 1;
+}
+
 }  // namespace
 
 ModelExecutor::ModelExecutor(const nlohmann::json& description, const Plan& plan, unsigned launch)
@@ -129,9 +137,10 @@ std::vector<MachineModel::Demand> ModelExecutor::gpu_demands(const Point& point,
     trip_seconds += model_.gpu_latency_seconds(gpu.index, place);
     if (place != Place::gpu(gpu.index) || 2 * stream.layout.walked_bytes() > gpu.l2_bytes) *end = place;
   }
-  demand.core_seconds = demand.is_stream  ? gpu_copy_seconds / size
-                        : point.batch > 0 ? trip_seconds / static_cast<double>(point.batch) / size
-                                          : 0;
+  const std::uint64_t batch = point.is_latency() || flow.operation == Operation::put_signal ? 1 : point.batch;
+  demand.core_seconds = demand.is_stream ? gpu_copy_seconds / size
+                        : batch > 0      ? trip_seconds / static_cast<double>(batch) / size
+                                         : 0;
   std::vector<MachineModel::Demand> demands(gpu.lanes(point.blocks_of(flow)), demand);
   for (MachineModel::Demand& one : demands) one.unit = first_unit++;
   return demands;
@@ -145,6 +154,7 @@ std::vector<MachineModel::Demand> ModelExecutor::demands_of(const Point& point,
   std::map<std::pair<int, const EngineKind*>, int> taken_units;  // by GPU
   for (const Stream& stream : streams) {
     const Flow& flow = placement.flows[stream.flow];
+    if (flow.gpu && flow.role == Role::answer) continue;
     if (flow.gpu) {
       int& taken = taken_units[{flow.gpu->index, flow.engine}];
       append_all(demands, gpu_demands(point, stream, taken));
@@ -203,7 +213,8 @@ ModelExecutor::Flows ModelExecutor::transfer_flows(const Point& point) const {
       total += *rate;
     }
     // On a GPU, the faster take more.
-    if (flow.gpu) timing.figure_seconds = size * static_cast<double>(blocks) / total;
+    if (flow.gpu)
+      timing.figure_seconds = size * static_cast<double>(point.is_latency() ? units : blocks) / total;
     if (point.has_span())
       timing.figure_seconds =
           size / total * static_cast<double>(flow.gpu && flow.gpu->takes_turns ? units : 1);
@@ -213,9 +224,15 @@ ModelExecutor::Flows ModelExecutor::transfer_flows(const Point& point) const {
 
 ModelExecutor::Flows ModelExecutor::chase_flows(const Point& point) const {
   const Placement& placement = *point.placement;
-  const int cpu = placement.flows.front().cpus.front();
   Flows flows{{{1}, hz}};
   double& seconds = flows.front().figure_seconds;
+  if (const Flow& flow = placement.flows.front(); flow.gpu) {
+    const Gpu& gpu = machine_.gpus.at(flow.gpu->index);
+    seconds = model_.gpu_latency_seconds(gpu.index, placement.place_of(flow, Arena::source)) *
+              (point.chase.is_cold ? 1 : share_of_gpu_latency(gpu, point.size_bytes));
+    return flows;
+  }
+  const int cpu = placement.flows.front().cpus.front();
   if (point.kind == PointKind::pairs) {
     const Cpu& one = *machine_.find_cpu(cpu);
     const Cpu& other = *machine_.find_cpu(placement.flows.back().cpus.front());
@@ -265,7 +282,7 @@ Sample ModelExecutor::sample(const SampleRequest& request) {
   }
   for (FlowTiming& timing : found.flows) {
     const bool is_on_gpu = point.placement->flows[timing.flow].gpu.has_value();
-    const double ticks_of_figure = is_on_gpu && !point.has_span()
+    const double ticks_of_figure = is_on_gpu && !point.has_span() && point.is_of_transfers()
                                        ? timing.figure_seconds * 1e12
                                        : static_cast<double>(std::ranges::max(timing.core_ticks));
     const double factor = std::max(1 + noise_ * std::normal_distribution<double>()(random_), 0.1);

@@ -160,8 +160,11 @@ def test_a_lost_byte_is_found(words, phrase):
         ([*GPU, "--gpus", "0,2"], {}, "there is no GPU 2"),
         ([*GPU, "-t", "bi_put", "-pes", 5, "-gnpus", 1], {}, "GPU 0 has 4 multiprocessors for 5 flows"),
         ([*GPU, "--ub-size", 200, "-e", 20], {}, "has room for 98 KiB"),
-        ([*GPU, "-t", "put_signal"], {}, "the cuda engine has no put_signal"),
-        ([*GPU, "--metric", "lat"], {}, "too coarse"),
+        (["--engine", "cuda_copy", "-t", "put_signal"], {}, "has no put_signal, which needs --engine cuda"),
+        (["--engine", "cuda_copy", "--metric", "lat"], {}, "cannot time one"),
+        (["--engine", "cuda", "--memory-type", "dram", "-t", "put_signal"], {}, "put_signal goes to a GPU"),
+        ([*GPU, "--metric", "issue"], {}, "hand none over"),
+        (["matrix", *GPU, "--metric", "lat"], {}, "latency --gpus"),
         ([*GPU, "--kernel", "memcpy"], {}, "does not run on a GPU"),
         ([*GPU, "--engine", "direct"], {}, "needs a GPU's engine"),
         (["--engine", "cuda_copy", "-t", "read"], {}, "read needs the cuda engine"),
@@ -175,6 +178,37 @@ def test_what_cannot_be_done_is_refused(words, machine, phrase):
     if machine.get("LD_LIBRARY_PATH") == "" and "libcuda.so.1" in run("/sbin/ldconfig", "-p").stdout:
         pytest.skip("this machine has a driver")
     assert_refused(xferbench(*words, env=machine, status=2), phrase)
+
+
+@pytest.mark.parametrize(("gpus", "signal_ns"), [("0,0", 614), ("0,1", 986)])
+def test_a_signal_has_the_scope_of_its_route_and_its_latency_is_one_way(gpus, signal_ns):
+    words = [*GPU, "-t", "put_signal", "--metric", "lat", "--gpus", gpus, "-b", 1, "-e", 3, *BRIEF]
+    (point,) = document(*words, env={"STAND_IN_DELAYS": "remote"})["points"]
+    assert signal_ns <= point["latency_ns"] <= signal_ns + 100
+
+
+@pytest.mark.parametrize("words", [["--gpus", "0,0"], ["--gpus", "0,1"], ["--metric", "lat"]])
+def test_a_signal_that_overtakes_its_data_is_found(words):
+    result = xferbench(
+        *GPU, "-t", "put_signal", *words, "-e", 8, *BRIEF, env={"STAND_IN_DELAYS": "all"}, status=1
+    )
+    assert re.search(r"when the signal came to GPU \d there was wrong data", result.stderr)
+
+
+@pytest.mark.parametrize("metric", ["bw", "lat"])
+def test_a_kernel_stops_waiting_for_a_signal_that_never_comes(metric):
+    words = [*GPU, "-t", "put_signal", "--metric", metric, "-e", 3, *BRIEF]
+    assert (
+        "gave up waiting" in xferbench(*words, env={"STAND_IN_LOSES": "signals"}, status=1, timeout=60).stderr
+    )
+
+
+@pytest.mark.parametrize(("step_ns", "is_coarse"), [(32, False), (1024, True)])
+def test_the_step_of_a_gpus_timer_is_measured(step_ns, is_coarse):
+    words = [*GPU, "--metric", "lat", "-b", 1, "-e", 8, "--samples", 1, "--loop-count", 5000]
+    (point,) = document(*words, env={"STAND_IN_TIMER_NS": str(step_ns)})["points"]
+    assert (point["timer_step_ns"], "coarse" in point["marks"]) == (step_ns, is_coarse)
+    assert point["latency_ns"] == pytest.approx(1000 + 256 / 0.375, rel=0.05)  # a fence, and the link
 
 
 def test_a_matrix_has_each_gpu_against_each_node_and_gpu():
@@ -213,4 +247,6 @@ def test_topo_lists_the_gpus_and_other_runs_leave_the_driver_alone():
         pytest.approx(3.352, 1e-3),
     )
     result = xferbench("--engine", "all", "-e", 3, "--arena-size", "1MiB", *BRIEF, env={"LD_DEBUG": "files"})
+    assert "libmpi" in result.stderr and "libcuda" not in result.stderr
+    result = xferbench("latency", "--mode", "ladder", "--working-set", "4KiB", env={"LD_DEBUG": "files"})
     assert "libmpi" in result.stderr and "libcuda" not in result.stderr

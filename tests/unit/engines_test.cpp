@@ -1,8 +1,8 @@
 #include <set>
 
+#include "kernels/shuffled_order.hpp"
 #include "machines.hpp"
 #include "perftest/commands/sweep/payoffs.hpp"
-#include "perftest/memory/shuffled_order.hpp"
 #include "perftest/mpi/mpi_settings.hpp"
 #include "scripted_executor.hpp"
 #include "utils/histogram.hpp"

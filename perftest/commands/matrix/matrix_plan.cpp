@@ -38,6 +38,9 @@ void fill_matrix_defaults(Options& options, bool full) {
   if (options.tests.empty())
     options.tests = full ? std::vector{test_named("put")} : std::vector{test_named("put"), test_named("get")};
   if (options.exponents.empty() && !wants_gpus(options)) options.exponents = {20};
+  if (options.metric == Metric::latency && wants_gpus(options))
+    refuse(
+        "--metric lat: a matrix of GPUs holds bandwidths.\nUse `latency --gpus`, or a sweep on one route.");
   if (options.metric == Metric::issue)
     refuse("--metric issue does not depend on a route.\nUse a sweep, with --cpu-nodes and --mem-nodes.");
   for (const Test* test : options.tests) {

@@ -1,5 +1,6 @@
 #include "perftest/gpu/cuda/cuda_heap.hpp"
 
+#include "perftest/gpu/cuda/gpu_ladder.hpp"
 #include "perftest/gpu/cuda/gpu_mover.hpp"
 #include "utils/machine/page_placement.hpp"
 
@@ -55,6 +56,10 @@ unsigned char* CudaHeap::address_of(const CudaDevice& device, End end, Arena are
 
 std::unique_ptr<Mover> CudaHeap::make_mover(PeResources& resources, const Point& point) {
   return make_gpu_mover(*this, resources, point);
+}
+
+std::unique_ptr<Runner> CudaHeap::make_ladder_runner(PeResources& resources) {
+  return make_gpu_ladder_runner(*this, resources);
 }
 
 std::unique_ptr<GpuHeap> open_gpu_heap(const Machine& machine, const Placement& placement, int pe,

@@ -14,6 +14,7 @@ class CudaHeap final : public GpuHeap {
   [[nodiscard]] const Memory* memory_of(int pe, Arena arena) const override;
   void prepare(const Placement& placement) override;
   std::unique_ptr<Mover> make_mover(PeResources& resources, const Point& point) override;
+  std::unique_ptr<Runner> make_ladder_runner(PeResources& resources) override;
 
   // Where that GPU finds the range of an end.
   [[nodiscard]] unsigned char* address_of(const CudaDevice& device, End end, Arena arena) const;

@@ -74,7 +74,10 @@ CudaDevice::CudaDevice(Gpu gpu) : gpu_(std::move(gpu)), flags_(SharedMemory::cre
       gpu_.most_stage_bytes);
   filler_ = allocate_on<std::byte>(gpu_, filler_multiple * gpu_.l2_bytes);
   board_ = {allocate_on<GpuJob>(gpu_, gpu_.multiprocessors),
-            allocate_on<GpuBlockTime>(gpu_, gpu_.multiprocessors)};
+            allocate_on<GpuBlockTime>(gpu_, gpu_.multiprocessors),
+            allocate_on<std::uint64_t>(gpu_, gpu_.multiprocessors * kept_gpu_readings)};
+  mailboxes_ = allocate_on<GpuMailbox>(gpu_, gpu_.multiprocessors);
+  chase_result_ = allocate_on<GpuChaseResult>(gpu_, 1);
   result_ = allocate_on<unsigned long long>(gpu_, 1);
   register_pages(flags_.bytes());
   stream_ = new_stream();
@@ -95,11 +98,16 @@ void CudaDevice::load_kernels() {
     return function;
   };
   move_flows_ = find("move_flows");
+  move_singly_ = find("move_singly");
   hold_stream_ = find("hold_stream");
+  measure_clock_ = find("measure_clock");
+  link_ring_ = find("link_ring");
+  chase_ring_ = find("chase_ring");
   check_kernels_ = {find("fill_words"), find("check_and_blank_words"), find("add_source_words")};
-  check(cuda().cuFuncSetAttribute(move_flows_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                  static_cast<int>(gpu_.most_stage_bytes + notes_bytes)),
-        "giving shared memory to a kernel");
+  for (CUfunction kernel : {move_flows_, move_singly_})
+    check(cuda().cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                    static_cast<int>(gpu_.most_stage_bytes + notes_bytes)),
+          "giving shared memory to a kernel");
 }
 
 void CudaDevice::check(CUresult result, std::string_view doing) const {
@@ -200,6 +208,9 @@ void CudaDevice::load(std::span<const GpuJob> jobs) {
     shared_bytes_ = std::max(shared_bytes_, notes_bytes + job.stage_bytes);
   }
   if (jobs_ > 0) upload(board_.jobs, jobs.data(), jobs.size_bytes());
+  are_single_ = jobs_ > 0 && jobs.front().single != GpuSingle::none;
+  if (are_single_)
+    upload(mailboxes_, std::vector<GpuMailbox>(thread_blocks_).data(), thread_blocks_ * sizeof(GpuMailbox));
 }
 
 void CudaDevice::hold() {
@@ -224,7 +235,9 @@ void CudaDevice::require_hold() {
 }
 
 void CudaDevice::launch_jobs() {
-  if (jobs_ > 0) launch(move_flows_, &board_, thread_blocks_, threads_, shared_bytes_, stream_);
+  if (jobs_ > 0)
+    launch(are_single_ ? move_singly_ : move_flows_, &board_, thread_blocks_, threads_, shared_bytes_,
+           stream_);
 }
 
 void CudaDevice::release() {
@@ -256,6 +269,32 @@ unsigned long long CudaDevice::run(CheckKernel kernel, GpuCheck check, unsigned 
   launch(check_kernels_.at(static_cast<std::size_t>(kernel)), &check,
          gpu_.multiprocessors * in_a_multiprocessor, threads_, 0, nullptr);
   return download(result_, 1).front();
+}
+
+std::vector<std::uint64_t> CudaDevice::readings(std::uint64_t rows) const {
+  return download(board_.readings, rows * thread_blocks_);
+}
+
+const GpuClock& CudaDevice::clock() {
+  if (clock_) return *clock_;
+  CudaResources allocation;
+  auto* place = reinterpret_cast<GpuClock*>(allocate(sizeof(GpuClock), allocation));
+  launch(measure_clock_, static_cast<void*>(&place), 1, 1, 0, nullptr);
+  return clock_.emplace(download(place, 1).front());
+}
+
+void CudaDevice::link(GpuRing ring) const {
+  launch(link_ring_, &ring, gpu_.multiprocessors, threads_, 0, nullptr);
+  check(cuda().cuStreamSynchronize(nullptr), "linking a ring");
+}
+
+// With no shared memory, which would come out of L1.
+GpuChaseResult CudaDevice::run(GpuChase chase) const {
+  const GpuChaseResult none;
+  upload(chase_result_, &none, sizeof none);
+  chase.result = chase_result_;
+  launch(chase_ring_, &chase, chase.loads > 0 ? 1 : gpu_.multiprocessors, threads_, 0, nullptr);
+  return download(chase_result_, 1).front();
 }
 
 void CudaDevice::displace_l2() const {

@@ -61,11 +61,22 @@ class CudaDevice {
   // The same, where a kernel finds them.
   [[nodiscard]] const GpuBlockTime* own_times() const { return board_.times; }
 
+  // Of the thread blocks of a run, which load() empties.
+  [[nodiscard]] GpuMailbox* mailboxes() const { return mailboxes_; }
+  // The first rows of a run's.
+  [[nodiscard]] std::vector<std::uint64_t> readings(std::uint64_t rows) const;
+  // Measured at the first call.
+  const GpuClock& clock();
+
   [[nodiscard]] CUevent start_event() const { return start_event_; }
   const CopyStream& copy_stream(std::size_t index);
 
   // On all that the GPU has. Returns the result, which begins as `initial`.
   unsigned long long run(CheckKernel kernel, GpuCheck check, unsigned long long initial = 0) const;
+
+  void link(GpuRing ring) const;
+  // On one multiprocessor. One without loads only makes its laps, on all.
+  [[nodiscard]] GpuChaseResult run(GpuChase chase) const;
 
   // Pushes all else out of L2.
   void displace_l2() const;
@@ -85,13 +96,20 @@ class CudaDevice {
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
   CUfunction move_flows_ = nullptr;
+  CUfunction move_singly_ = nullptr;
   CUfunction hold_stream_ = nullptr;
+  CUfunction measure_clock_ = nullptr;
+  CUfunction link_ring_ = nullptr;
+  CUfunction chase_ring_ = nullptr;
   std::array<CUfunction, 3> check_kernels_{};
   unsigned threads_ = 0;
   unsigned exclusive_shared_bytes_ = 0;
 
   GpuLaunch board_;
   unsigned long long* result_ = nullptr;
+  GpuMailbox* mailboxes_ = nullptr;
+  GpuChaseResult* chase_result_ = nullptr;
+  std::optional<GpuClock> clock_;
   std::byte* filler_ = nullptr;
   SharedMemory flags_;
   CUstream stream_ = nullptr;
@@ -101,6 +119,7 @@ class CudaDevice {
 
   // Of the jobs that are loaded.
   std::size_t jobs_ = 0;
+  bool are_single_ = false;
   unsigned thread_blocks_ = 0;
   unsigned shared_bytes_ = 0;
 };

@@ -38,6 +38,15 @@ unsigned transfers_at_once(const GpuJob& job, unsigned threads) {
   return std::max<std::uint64_t>(std::min(wanted, most), 1);
 }
 
+GpuSingle single_of(const Point& point, const Flow& flow, const RunLimit& limit) {
+  if (flow.role == Role::answer)
+    return limit.checks_arrivals ? GpuSingle::check
+           : point.is_latency()  ? GpuSingle::answer
+                                 : GpuSingle::await;
+  if (flow.operation != Operation::put_signal) return point.is_latency() ? GpuSingle::time : GpuSingle::none;
+  return point.is_latency() && !limit.checks_arrivals ? GpuSingle::ask : GpuSingle::signal;
+}
+
 }  // namespace
 
 GpuJob job_of(const Point& point, const Flow& flow, const GpuSlots& slots, const Kernel* kernel,
@@ -60,11 +69,19 @@ GpuJob job_of(const Point& point, const Flow& flow, const GpuSlots& slots, const
              : kernel->on_gpu == OnGpu::staged ? GpuLoop::staged_copy
                                                : GpuLoop::copy;
   job.is_non_temporal = kernel->on_gpu == OnGpu::wide_nt;
-  job.leaves_gpu = job.loop != GpuLoop::read &&
-                   point.placement->place_of(flow, Arena::destination) != Place::gpu(share.index);
+  job.leaves_gpu = flow.awaited
+                       ? point.placement->flows[*flow.awaited].gpu.value().index != share.index
+                       : job.loop != GpuLoop::read &&
+                             point.placement->place_of(flow, Arena::destination) != Place::gpu(share.index);
   job.stage_bytes = job.loop == GpuLoop::staged_copy ? point.stage_bytes() : 0;
   job.fill = static_cast<unsigned>(pattern_words(flow.pe, true).first);
   cut_into_words(traits, job);
+  job.single = single_of(point, flow, limit);
+  if (job.single != GpuSingle::none) {
+    constexpr std::uint64_t slowest_ns_a_byte = 20;
+    job.patience_ns = gpu_patience_ns + slowest_ns_a_byte * slots.size_bytes * job.thread_blocks;
+    return job;
+  }
   job.at_once = transfers_at_once(job, threads);
   job.batch = point.batch;
   const std::uint64_t lap = slots.count / job.thread_blocks;

@@ -20,6 +20,12 @@ GpuCheck check_of(const GpuSlots& slots, const PatternWords& words, std::uint64_
           .blank_word = words.blank};
 }
 
+std::string describe_gpu_mismatch(std::uint64_t result, const Expected& expected, int pe) {
+  if (result == no_mismatch) return "";
+  return describe_mismatch(
+      {result >> 16, static_cast<std::byte>(result), static_cast<std::byte>(result >> 8)}, expected, pe);
+}
+
 GpuMemory::GpuMemory(CudaDevice& device, const Placement& placement, int pe, Arena arena)
     : Memory(placement, pe), device_(device), arena_(arena) {
   const std::uint64_t bytes = placement.arena_bytes(pe, arena);
@@ -45,10 +51,7 @@ std::string GpuMemory::compare(std::span<std::byte> range, const Expected& expec
       layout.offset_of(0, expected.first_slot);
   const std::uint64_t mismatch = device_.run(CheckKernel::check_and_blank, check, no_mismatch);
   device_.displace_l2();
-  if (mismatch == no_mismatch) return "";
-  return describe_mismatch(
-      {mismatch >> 16, static_cast<std::byte>(mismatch), static_cast<std::byte>(mismatch >> 8)}, expected,
-      pe_);
+  return describe_gpu_mismatch(mismatch, expected, pe_);
 }
 
 std::string GpuMemory::locate() const {

@@ -24,6 +24,9 @@ class GpuMemory final : public Memory {
 // Of a layout with one region, and with no ends yet.
 GpuSlots slots_of(const Layout& layout);
 
+// Describes the result of a kernel's check of that arena of `pe`. Empty if it found no wrong byte.
+std::string describe_gpu_mismatch(std::uint64_t result, const Expected& expected, int pe);
+
 // `source_start` is where the slots begin in the pattern.
 GpuCheck check_of(const GpuSlots& slots, const PatternWords& words, std::uint64_t source_start = 0);
 

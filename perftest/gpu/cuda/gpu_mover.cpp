@@ -1,10 +1,12 @@
 #include "perftest/gpu/cuda/gpu_mover.hpp"
 
+#include "perftest/executor/latency_probe.hpp"
 #include "perftest/executor/pe_resources.hpp"
 #include "perftest/gpu/cuda/copy_streams.hpp"
 #include "perftest/gpu/cuda/gpu_job.hpp"
 #include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/stream.hpp"
+#include "utils/error.hpp"
 #include "utils/lists.hpp"
 
 namespace xferbench {
@@ -20,10 +22,10 @@ class GpuMover final : public Mover {
       if (placement.process_of(flow) != resources.pe()) continue;
       CudaDevice& device = heap.device(flow.gpu.value().index);
       GpuSlots slots = slots_of(stream.layout);
-      if (flow.operation != Operation::read)
+      if (flow.destination && flow.operation != Operation::read)
         slots.to =
             heap.address_of(device, flow.destination.value(), Arena::destination) + stream.destination_start;
-      if (flow.operation != Operation::write)
+      if (flow.source && flow.operation != Operation::write)
         slots.from = heap.address_of(device, flow.source.value(), Arena::source) + stream.source_start;
       flows_.push_back({stream, flow, device, slots});
       append_once(devices_, &device);
@@ -35,7 +37,10 @@ class GpuMover final : public Mover {
   }
 
   Sample run(const Kernel* kernel, const RunLimit& limit) override {
-    for (CudaDevice* device : devices_) load(*device, kernel, limit);
+    for (CudaDevice* device : devices_) make_jobs(*device, kernel, limit);
+    introduce_partners();
+    for (CudaDevice* device : devices_) load(*device);
+    has_launched_ = false;
     arm();
     bool is_in_time = true;
     resources_.stopwatch().time(
@@ -51,19 +56,20 @@ class GpuMover final : public Mover {
     if (!is_in_time) resources_.stopwatch().note_late();
     std::vector<FlowTiming> timings;
     for (const CudaDevice* device : devices_) collect(*device, limit.count, timings);
-    return resources_.stopwatch().agree(*point_.placement, std::move(timings));
+    Sample sample = resources_.stopwatch().agree(*point_.placement, std::move(timings));
+    sample.tail = std::exchange(tail_, {});
+    return sample;
   }
 
   std::string check_reads() override {
     for (const GpuFlow& one : flows_) {
+      if (one.job.single == GpuSingle::check) return early_signal(one);
       if (one.flow.operation != Operation::read) continue;
-      const std::vector<GpuJob> jobs = one.device.finished_jobs();
       GpuCheck check = check_of(one.job.slots, pattern_words(origin_of(one.flow)), one.stream.source_start);
       check.transfers = one.made_in_run;
       check.times = one.job.draws_tickets ? nullptr : one.device.own_times() + one.job.first_thread_block;
       check.thread_blocks = one.job.thread_blocks;
-      if (std::ranges::find(jobs, one.job.first_thread_block, &GpuJob::first_thread_block)->sum !=
-          one.device.run(CheckKernel::add_source, check))
+      if (finished_job(one).sum != one.device.run(CheckKernel::add_source, check))
         return fmt::format(
             "wrong data on GPU {}: its loads from {} do not add up to the source", one.device.gpu().index,
             describe_end(resources_.plan().cluster, *point_.placement, one.flow, Arena::source));
@@ -91,8 +97,21 @@ class GpuMover final : public Mover {
     std::uint64_t made_in_run = 0;
   };
 
-  void load(CudaDevice& device, const Kernel* chosen, const RunLimit& limit) {
-    std::vector<GpuJob> jobs;
+  static GpuJob finished_job(const GpuFlow& one) {
+    const std::vector<GpuJob> jobs = one.device.finished_jobs();
+    return *std::ranges::find(jobs, one.job.first_thread_block, &GpuJob::first_thread_block);
+  }
+
+  [[nodiscard]] std::string early_signal(const GpuFlow& waiter) const {
+    const Flow& sender = point_.placement->flows[waiter.flow.awaited.value()];
+    const std::string wrong = describe_gpu_mismatch(
+        finished_job(waiter).mismatch, {waiter.stream.layout, 0, origin_of(sender)}, waiter.flow.pe);
+    return wrong.empty()
+               ? ""
+               : fmt::format("when the signal came to GPU {} there was {}", waiter.device.gpu().index, wrong);
+  }
+
+  void make_jobs(CudaDevice& device, const Kernel* chosen, const RunLimit& limit) {
     unsigned thread_blocks = 0;
     std::size_t streams = 0;
     for (GpuFlow& one : flows_) {
@@ -103,11 +122,28 @@ class GpuMover final : public Mover {
         one.copies.emplace(device, std::exchange(streams, streams + one.job.thread_blocks), one.job);
       } else {
         one.job.first_thread_block = std::exchange(thread_blocks, thread_blocks + one.job.thread_blocks);
-        jobs.push_back(one.job);
       }
     }
+  }
+
+  // Each thread block of a flow that signals has one of the flow that waits.
+  void introduce_partners() {
+    for (GpuFlow& waiter : flows_) {
+      if (!waiter.flow.awaited || waiter.job.single == GpuSingle::signal) continue;
+      GpuFlow& sender =
+          *std::ranges::find(flows_, waiter.flow.awaited, [](const GpuFlow& one) { return one.stream.flow; });
+      sender.job.partners = waiter.job.mailboxes = waiter.device.mailboxes() + waiter.job.first_thread_block;
+      waiter.job.arrival =
+          check_of(sender.slots, pattern_words(origin_of(sender.flow)), sender.stream.source_start);
+    }
+  }
+
+  void load(CudaDevice& device) const {
+    std::vector<GpuJob> jobs;
+    for (const GpuFlow& one : flows_) {
+      if (&one.device == &device && !one.copies) jobs.push_back(one.job);
+    }
     device.load(jobs);
-    has_launched_ = false;
   }
 
   [[nodiscard]] bool has_more() const {
@@ -137,6 +173,11 @@ class GpuMover final : public Mover {
 
   void collect(const CudaDevice& device, std::uint64_t count, std::vector<FlowTiming>& timings) {
     const std::vector<GpuBlockTime> launched = device.times();
+    if (std::ranges::any_of(launched, &GpuBlockTime::has_given_up))
+      fail(
+          "GPU {} gave up waiting for a signal.\nBoth ends must run at once: end other jobs on the GPUs, and "
+          "lift any limit of MPS on their multiprocessors.",
+          device.gpu().index);
     const std::uint64_t begin_ns =
         launched.empty() ? 0 : std::ranges::min(launched, {}, &GpuBlockTime::begin_ns).begin_ns;
     for (GpuFlow& one : flows_) {
@@ -149,11 +190,29 @@ class GpuMover final : public Mover {
           .emplace_back(
               timing_of(point_, one.job, times, one.copies ? 0 : begin_ns, count, resources_.timer().hz))
           .flow = one.stream.flow;
+      if (one.job.single == GpuSingle::time || one.job.single == GpuSingle::ask)
+        enter_latencies(one, times, launched.size(), timings.back());
       one.made_in_run = 0;
       for (const GpuBlockTime& time : times) one.made_in_run += time.transfers;
       one.made += one.made_in_run;
       one.slots.first = (one.slots.first + one.made_in_run) % one.slots.count;
     }
+  }
+
+  void enter_latencies(const GpuFlow& one, const std::vector<GpuBlockTime>& times, std::size_t columns,
+                       FlowTiming& timing) {
+    const GpuClock& clock = one.device.clock();
+    TimedTransfers timed{{}, 1e9, clock.step_ns, clock.reading_ns, one.job.single == GpuSingle::ask};
+    const auto rows_of = [&](std::size_t lane) { return std::min(times[lane].transfers, kept_gpu_readings); };
+    const std::vector<std::uint64_t> readings = one.device.readings(rows_of(0));
+    for (std::size_t lane = 0; lane < times.size(); ++lane) {
+      for (std::uint64_t row = 0; row < rows_of(lane); ++row)
+        timed.ticks.add(readings[row * columns + one.job.first_thread_block + lane]);
+    }
+    timing.figure_seconds = timed.median_seconds();
+    if (timing.flow != point_.placement->profiled_flow) return;
+    tail_ = timed.tail();
+    tail_.gpu_step_ns = clock.step_ns;
   }
 
   // The driver may serve the streams of one route in turn. So in a run of a count, a flow lasts until all
@@ -178,6 +237,7 @@ class GpuMover final : public Mover {
   std::deque<GpuFlow> flows_;
   std::vector<CudaDevice*> devices_;
   bool has_launched_ = false;  // in this run
+  Tail tail_;
 };
 
 }  // namespace

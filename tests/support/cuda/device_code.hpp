@@ -16,6 +16,8 @@ using stand_in::blockIdx;
 using stand_in::device_ns;
 using stand_in::gridDim;
 using stand_in::multiprocessor_id;
+using stand_in::raise_signal;
+using stand_in::read_signal;
 using stand_in::shared_memory;
 using stand_in::threadIdx;
 
@@ -31,12 +33,16 @@ inline void __syncthreads() {
   stand_in::barrier();
 }
 
+inline int __syncthreads_or(int vote) {
+  return stand_in::barrier(vote != 0) ? 1 : 0;
+}
+
 inline void __threadfence() {
-  stand_in::fence();
+  stand_in::fence(false);
 }
 
 inline void __threadfence_system() {
-  stand_in::fence();
+  stand_in::fence(true);
 }
 
 template <class Word>
@@ -44,6 +50,10 @@ Word __ldcg(const Word* at) {
   Word word{};
   stand_in::access(&word, at, sizeof word, false);
   return word;
+}
+
+inline unsigned long long __ldca(const unsigned long long* at) {
+  return stand_in::load_through_l1(at);
 }
 
 template <class Word>

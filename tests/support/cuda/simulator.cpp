@@ -90,6 +90,38 @@ class StoresInFlight {
   std::uint64_t fenced_ = 0;
 };
 
+// Each line has one place in it.
+class Cache {
+ public:
+  bool holds_and_takes(const void* address, std::size_t bytes) {
+    constexpr std::size_t line_bytes = 128;
+    lines_.resize(bytes / line_bytes);
+    const std::uintptr_t line = reinterpret_cast<std::uintptr_t>(address) / line_bytes;
+    return std::exchange(lines_[line % lines_.size()], line) == line;
+  }
+
+ private:
+  std::vector<std::uintptr_t> lines_;
+};
+
+struct DelayedStore {
+  const void* block;
+  void* to;
+  std::string bytes;
+};
+std::vector<DelayedStore> delayed;
+
+// Those of one thread block, or of all.
+void deliver_stores(const void* block) {
+  std::erase_if(delayed, [&](const DelayedStore& store) {
+    const bool is_due = block == nullptr || store.block == block;
+    if (is_due) std::memcpy(store.to, store.bytes.data(), store.bytes.size());
+    return is_due;
+  });
+}
+
+std::map<const void*, double> signal_arrivals_ns;
+
 struct Thread {
   enum class State : std::uint8_t { running, at_barrier, done } state = State::running;
   ucontext_t context{};
@@ -100,7 +132,12 @@ struct Block {
   std::deque<Thread> threads;
   std::vector<std::max_align_t> shared;
   StoresInFlight stores;
+  Cache l1;
   Usage usage;
+  bool has_vote = false;
+  bool had_vote = false;  // at the last barrier
+  double poll_ns = 0;     // it grows while a signal does not change
+  std::uint64_t last_signal = 0;
   double ns = 0;
   double slowness = 1;
   double spin_ns = 1;  // it grows while a thread only looks at the clock
@@ -114,6 +151,7 @@ struct Launch {
   unsigned threads = 0;
   std::vector<Block> blocks;
   ucontext_t scheduler{};
+  Cache l2;  // only a chase uses the caches, and each launch finds them empty
 };
 
 Launch* running_launch = nullptr;
@@ -162,9 +200,25 @@ void step(Launch& launch, Block& block) {
   block.usage.spend(block.ns);
   if (std::ranges::count(block.threads, Thread::State::running, &Thread::state) > 0) return;
   block.is_done = std::ranges::count(block.threads, Thread::State::at_barrier, &Thread::state) == 0;
+  block.had_vote = std::exchange(block.has_vote, false);
   for (Thread& thread : block.threads) {
     if (thread.state == Thread::State::at_barrier) thread.state = Thread::State::running;
   }
+}
+
+// Null after a fault.
+const Region* region_of(const void* address, std::size_t bytes) {
+  const Region* region = simulator().reached(running_launch->gpu, address, bytes);
+  if (region != nullptr && reinterpret_cast<std::uintptr_t>(address) % bytes == 0) return region;
+  simulator().has_faulted[running_launch->gpu] = true;
+  return nullptr;
+}
+
+void complete_stores(bool has_system_scope) {
+  Block& block = own_block();
+  block.stores.fence();
+  block.usage.spend(block.ns);
+  if (has_system_scope && simulator().delayed_stores == "remote") deliver_stores(&block);
 }
 
 }  // namespace
@@ -203,6 +257,8 @@ void Simulator::run(const std::vector<Stream*>& running, const std::function<boo
     if (next.work.front()(next.ns)) next.work.pop_front();
     host_ns = std::max(host_ns, next.ns);
   }
+  if (std::ranges::all_of(streams, [](const Stream* one) { return one->work.empty(); }))
+    deliver_stores(nullptr);
   protect(PROT_NONE);
 }
 
@@ -245,13 +301,15 @@ Work Simulator::copy(int gpu, void* to, const void* from, std::size_t bytes) {
 void access(void* to, const void* from, std::size_t bytes, bool is_store) {
   Simulator& machine = simulator();
   const void* address = is_store ? to : from;
-  const Region* region = machine.reached(running_launch->gpu, address, bytes);
-  if (region == nullptr || reinterpret_cast<std::uintptr_t>(address) % bytes != 0) {
-    machine.has_faulted[running_launch->gpu] = true;
-    return;
-  }
-  move_bytes(to, from, bytes, (is_store ? machine.loses_stores : machine.loses_loads) ? address : nullptr);
+  const Region* region = region_of(address, bytes);
+  if (region == nullptr) return;
   Block& block = own_block();
+  if (is_store && !machine.delayed_stores.empty() &&
+      (machine.delayed_stores == "all" || region->gpu != running_launch->gpu)) {
+    delayed.push_back({&block, to, std::string(static_cast<const char*>(from), bytes)});
+  } else {
+    move_bytes(to, from, bytes, (is_store ? machine.loses_stores : machine.loses_loads) ? address : nullptr);
+  }
   if (!is_store || !block.stores.merges(address))
     block.usage.add(running_launch->gpu, region->gpu, std::max(bytes, least_access_bytes), is_store);
   block.usage.own_ns += block.slowness * static_cast<double>(bytes) / multiprocessor_gb_per_s;
@@ -259,21 +317,55 @@ void access(void* to, const void* from, std::size_t bytes, bool is_store) {
   if (++block.accesses % 64 == 0) leave(Thread::State::running);
 }
 
-void barrier() {
-  leave(Thread::State::at_barrier);
+unsigned long long load_through_l1(const unsigned long long* at) {
+  constexpr std::size_t l1_bytes = 128 << 10;
+  const Region* region = region_of(at, sizeof *at);
+  if (region == nullptr) return 0;
+  Block& block = own_block();
+  block.ns += block.l1.holds_and_takes(at, l1_bytes)                         ? l1_ns
+              : region->gpu == host                                          ? host_memory_ns
+              : region->gpu != running_launch->gpu                           ? peer_ns
+              : running_launch->l2.holds_and_takes(at, simulator().l2_bytes) ? l2_ns
+                                                                             : memory_ns;
+  block.spin_ns = 1;
+  return simulator().loses_links && *at / 16 % 1000 == 999 ? 0 : *at;
 }
 
-void fence() {
+void raise_signal(std::uint64_t* signal, std::uint64_t value, bool has_system_scope) {
+  if (region_of(signal, sizeof *signal) == nullptr) return;
+  complete_stores(has_system_scope);
+  if (simulator().loses_signals && value > 1) return;
+  *signal = value;
+  signal_arrivals_ns[signal] = own_block().ns + (has_system_scope ? system_signal_ns : signal_ns);
+  own_block().poll_ns = 0;
+}
+
+std::uint64_t read_signal(const std::uint64_t* signal, bool /*has_system_scope*/) {
+  if (region_of(signal, sizeof *signal) == nullptr) return UINT64_MAX;
   Block& block = own_block();
-  block.stores.fence();
-  block.usage.spend(block.ns);
-  if (threadIdx.x == 0) block.ns += fence_ns;
+  block.ns += block.poll_ns = std::max(1.02 * block.poll_ns, 20.0);
+  leave(Thread::State::running);
+  if (*signal > 0) block.ns = std::max(block.ns, signal_arrivals_ns[signal]);
+  if (std::exchange(block.last_signal, *signal) != *signal) block.poll_ns = 0;
+  return *signal;
+}
+
+bool barrier(bool vote) {
+  own_block().has_vote = own_block().has_vote || vote;
+  leave(Thread::State::at_barrier);
+  return own_block().had_vote;
+}
+
+void fence(bool has_system_scope) {
+  complete_stores(has_system_scope);
+  if (threadIdx.x == 0) own_block().ns += fence_ns;
 }
 
 std::uint64_t device_ns() {
   Block& block = own_block();
   block.usage.spend(block.ns);
-  return static_cast<std::uint64_t>(block.ns += block.spin_ns *= 1.01);
+  const auto ns = static_cast<std::uint64_t>(block.ns += block.spin_ns *= 1.01);
+  return ns - ns % simulator().timer_step_ns;
 }
 
 // A real GPU's are in no order either.

@@ -19,6 +19,10 @@ inline constexpr double host_link_gb_per_s = 0.055;
 inline constexpr double peer_link_gb_per_s = 0.375;
 inline constexpr double copy_start_ns = 300'000;
 
+// In ns, and not scaled: an H100's, but for the peer's.
+inline constexpr double l1_ns = 21, l2_ns = 148, memory_ns = 351, peer_ns = 750, host_memory_ns = 1210;
+inline constexpr double signal_ns = 614, system_signal_ns = 986;
+
 inline constexpr int host = -1;
 
 struct Region {
@@ -46,6 +50,13 @@ struct Simulator {
   std::map<int, bool> has_faulted;         // by GPU
   bool loses_stores = false;               // the last byte of each KiB
   bool loses_loads = false;
+  bool loses_signals = false;
+  bool loses_links = false;  // one in a thousand leads to the first line
+  // "remote" stores arrive at a fence or a signal of the system's scope. "all" heed none, and arrive when
+  // all GPUs are idle.
+  std::string delayed_stores;
+  std::size_t l2_bytes = 0;
+  std::uint64_t timer_step_ns = 1;
   std::string slow_part;  // at a quarter of its rate, as "memory 1", "host_link 1", "peer_link 1" or
                           // "multiprocessor 1 3"
   double host_ns = 0;     // the latest time that the host has seen
@@ -70,8 +81,12 @@ struct Coordinate {
 };
 inline Coordinate threadIdx, blockIdx, blockDim, gridDim;
 void access(void* to, const void* from, std::size_t bytes, bool is_store);
-void barrier();
-void fence();
+unsigned long long load_through_l1(const unsigned long long* at);
+void raise_signal(std::uint64_t* signal, std::uint64_t value, bool has_system_scope);
+std::uint64_t read_signal(const std::uint64_t* signal, bool has_system_scope);
+// Returns whether any thread has voted.
+bool barrier(bool vote = false);
+void fence(bool has_system_scope);
 std::uint64_t device_ns();
 unsigned multiprocessor_id();
 unsigned char* shared_memory();

@@ -1,9 +1,9 @@
 // libcuda.so.1 with small simulated GPUs, written from the driver API's documentation in cuda.h.
 //
-// STAND_IN_VERSION, _GPUS, _PEERS, _THREADS, _MIB, _FREE_MIB and _CAPABILITY change the machine. With
-// _SLICES, its GPUs are MIG slices of one. With _EXCLUSIVE they admit one process at a time, by locks in that
-// folder. _LOSES is "stores" or "loads". _BLOCKS makes every launch wait, as a profiler does. _SLOW names a
-// part.
+// STAND_IN_VERSION, _GPUS, _PEERS, _THREADS, _MIB, _FREE_MIB, _L2_KIB, _TIMER_NS and _CAPABILITY change the
+// machine. With _SLICES, its GPUs are MIG slices of one. With _EXCLUSIVE they admit one process at a time, by
+// locks in that folder. _LOSES is "stores", "loads", "signals" or "links". _DELAYS is "remote" or "all"
+// stores. _BLOCKS makes every launch wait, as a profiler does. _SLOW names a part.
 
 #include <cuda.h>
 #include <fcntl.h>
@@ -140,6 +140,11 @@ CUresult cuInit(unsigned flags) {
   launches_block = variable("CUDA_LAUNCH_BLOCKING") == "1" || setting("BLOCKS", 0) != 0;
   simulator().loses_stores = variable("STAND_IN_LOSES") == "stores";
   simulator().loses_loads = variable("STAND_IN_LOSES") == "loads";
+  simulator().loses_signals = variable("STAND_IN_LOSES") == "signals";
+  simulator().loses_links = variable("STAND_IN_LOSES") == "links";
+  simulator().delayed_stores = variable("STAND_IN_DELAYS");
+  simulator().l2_bytes = static_cast<std::size_t>(setting("L2_KIB", 128)) << 10;
+  simulator().timer_step_ns = setting("TIMER_NS", 1);
   simulator().slow_part = variable("STAND_IN_SLOW");
   is_started = setting("GPUS", 2) > 0;
   return is_started ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
@@ -198,7 +203,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   const std::map<CUdevice_attribute, int> values{
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, setting("CAPABILITY", 90) / 10},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 4},
-      {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 128 << 10},
+      {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, static_cast<int>(simulator().l2_bytes)},
       {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 2619},
       {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 5120},
       {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, setting("THREADS", 4)},
@@ -280,6 +285,10 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   REQUIRE_CONTEXT();
   const std::map<std::string, decltype(CUfunc_st::bind)> kernels{
       {"move_flows", bind<GpuLaunch, move_flows>},
+      {"move_singly", bind<GpuLaunch, move_singly>},
+      {"measure_clock", bind<GpuClock*, measure_clock>},
+      {"link_ring", bind<GpuRing, link_ring>},
+      {"chase_ring", bind<GpuChase, chase_ring>},
       {"hold_stream", bind<GpuHold, hold_stream>},
       {"fill_words", bind<GpuCheck, fill_words>},
       {"check_and_blank_words", bind<GpuCheck, check_and_blank_words>},

@@ -1,7 +1,13 @@
 #pragma once
 
-#include <bit>
 #include <cstdint>
+#include <initializer_list>
+
+#ifdef __CUDACC__
+#define XFERBENCH_ALSO_ON_GPU __host__ __device__
+#else
+#define XFERBENCH_ALSO_ON_GPU
+#endif
 
 namespace xferbench {
 
@@ -9,13 +15,15 @@ namespace xferbench {
 // no table, which would itself fill the caches.
 class ShuffledOrder {
  public:
-  explicit ShuffledOrder(std::uint64_t slots)
-      : slots_(slots),
-        mask_(std::bit_ceil(slots) - 1),
-        shift_(static_cast<unsigned>(std::bit_width(mask_)) / 2 + 1) {}
+  explicit ShuffledOrder(std::uint64_t slots) : slots_(slots) {
+    unsigned bits = 0;
+    for (; mask_ < slots - 1; ++bits) mask_ = 2 * mask_ + 1;
+    shift_ = bits / 2 + 1;
+  }
 
   // Each block starts elsewhere. In step, the blocks of one core would be a constant stride apart.
-  [[nodiscard]] std::uint64_t slot_at(std::uint64_t position, std::uint64_t block = 0) const {
+  [[nodiscard]] XFERBENCH_ALSO_ON_GPU std::uint64_t slot_at(std::uint64_t position,
+                                                            std::uint64_t block = 0) const {
     // Each step is a bijection on a power of two, and repeating them until the result fits is one on the
     // slots.
     std::uint64_t slot = (position + block * 7919) % slots_;
@@ -30,8 +38,8 @@ class ShuffledOrder {
 
  private:
   std::uint64_t slots_;
-  std::uint64_t mask_;
-  unsigned shift_;
+  std::uint64_t mask_ = 0;
+  unsigned shift_ = 0;
 };
 
 }  // namespace xferbench
