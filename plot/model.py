@@ -92,6 +92,8 @@ class Probe:
     relation: str = ""
     read_gb_per_s: float | None = None
     read_interval: Interval | None = None
+    gpu: int | None = None  # that chases, in place of a core
+    memory_gpu: int | None = None  # that holds the lines, in place of a node
 
     @property
     def nodes(self) -> tuple[int, int]:

@@ -87,7 +87,7 @@ std::vector<FlatRun> named(const Ladder& ladder, const std::vector<FlatRun>& pla
   return kept;
 }
 
-std::string size_finding(const Level& level, const Level& next) {
+std::string size_finding(const Level& level, const Level& next, bool is_of_gpu) {
   if (!is_below(level.typical.latency, next.typical.latency)) return "";
   const std::string ends =
       fmt::format("between {} and {}", format_size(level.last_bytes), format_size(level.next_bytes));
@@ -95,9 +95,26 @@ std::string size_finding(const Level& level, const Level& next) {
     return fmt::format("The machine lists no {}, but the ladder shows one that ends {}.", level.name(), ends);
   const bool is_smaller = 2 * level.next_bytes <= level.claimed_bytes;
   if (!is_smaller && level.last_bytes < 2 * level.claimed_bytes) return "";
-  return fmt::format(
-      "{} ends {}, though the machine claims {}{}.", level.name(), ends, format_size(level.claimed_bytes),
-      is_smaller ? ": other work or guests may hold the rest, or one core cannot reach it" : "");
+  return fmt::format("{} ends {}, though the machine claims {}{}.", level.name(), ends,
+                     format_size(level.claimed_bytes),
+                     !is_smaller ? ""
+                     : is_of_gpu ? ": a multiprocessor may reach only a part of it at this speed"
+                                 : ": other work or guests may hold the rest, or one core cannot reach it");
+}
+
+std::string level_name_of(const RecordedPoint& point, const Ladder& ladder,
+                          const std::vector<Level>& levels) {
+  constexpr double far_half_step = 1.2;  // an H100 reads the far half of its L2 in 265 ns, and its HBM in 351
+  const auto level = std::find_if(levels.begin(), levels.end(), [&](const Level& one) {
+    return one.next_bytes == 0 || point.size_bytes() <= one.last_bytes;
+  });
+  if (level == levels.end() || (ladder.gpu && !is_rung(point, ladder.gpu)))
+    return std::string(memory_level_name);
+  // A cache that has no plateau, as a guest's share of an L3, still serves what is far quicker than memory.
+  if (level != levels.begin() && !level->cache && is_rung(point, ladder.gpu) &&
+      (ladder.gpu ? far_half_step : least_step) * point.figure.value < level->typical.latency.value)
+    return Level{claimed_level(ladder, std::min(point.size_bytes(), ladder.cache_bytes))}.name();
+  return level->name();
 }
 
 }  // namespace
@@ -131,7 +148,7 @@ Findings Ladder::findings() const {
     parts.push_back(fmt::format("{} in {}", format_estimate(level.typical.latency, "ns"), level.name()));
   Findings sentences{remark("levels", fmt::format("A read takes {}.", join(parts, ", ")))};
   for (std::size_t index = 0; index + 1 < found.size(); ++index)
-    sentences.push_back(remark("cache_size", size_finding(found[index], found[index + 1])));
+    sentences.push_back(remark("cache_size", size_finding(found[index], found[index + 1], gpu.has_value())));
   std::uint64_t below = 0;
   for (const auto& [level, bytes] : claims) {
     const auto within = std::count_if(rungs.begin(), rungs.end(), [&, most = bytes](const Rung& rung) {
@@ -153,10 +170,15 @@ Findings Ladder::findings() const {
   return sentences;
 }
 
-Ladder ladder_of(const std::vector<RecordedPoint>& points) {
-  Ladder ladder;
+bool is_rung(const RecordedPoint& point, std::optional<int> gpu) {
+  if (!has_mode(point, PointKind::ladder) || chasing_gpu(point) != gpu) return false;
+  return gpu ? point.flows.front().id(key::src_gpu) == gpu : !point.at(key::read_kernel).is_null();
+}
+
+Ladder ladder_of(const std::vector<RecordedPoint>& points, std::optional<int> gpu) {
+  Ladder ladder{.gpu = gpu};
   for (const RecordedPoint& point : points) {
-    if (!point.ok() || !has_mode(point, PointKind::ladder) || point.at(key::read_kernel).is_null()) continue;
+    if (!point.ok() || !is_rung(point, gpu)) continue;
     for (const Json& claim : point.at(key::claimed_caches))
       ladder.claims.insert(claim.get<std::pair<int, std::uint64_t>>());
     ladder.cache_bytes = point.count(key::cache_bytes);
@@ -165,21 +187,23 @@ Ladder ladder_of(const std::vector<RecordedPoint>& points) {
   return ladder;
 }
 
+std::vector<Ladder> ladders_of(const std::vector<RecordedPoint>& points) {
+  std::vector<Ladder> ladders;
+  for (const RecordedPoint& point : points) {
+    const std::optional<int> gpu = chasing_gpu(point);
+    if (has_mode(point, PointKind::ladder) && std::ranges::count(ladders, gpu, &Ladder::gpu) == 0)
+      ladders.push_back(ladder_of(points, gpu));
+  }
+  return ladders;
+}
+
 void name_levels(std::vector<RecordedPoint>& points) {
-  const Ladder ladder = ladder_of(points);
-  const std::vector<Level> levels = ladder.levels();
-  for (RecordedPoint& point : points) {
-    if (!point.ok() || !has_mode(point, PointKind::ladder)) continue;
-    const auto level = std::find_if(levels.begin(), levels.end(), [&](const Level& one) {
-      return one.next_bytes == 0 || point.size_bytes() <= one.last_bytes;
-    });
-    point.fields[key::level] = level == levels.end() ? std::string(memory_level_name) : level->name();
-    // A cache that has no plateau, as a guest's share of an L3, still serves what is far quicker than memory.
-    if (level != levels.end() && level != levels.begin() && !level->cache &&
-        !point.at(key::read_kernel).is_null() &&
-        least_step * point.figure.value < level->typical.latency.value)
-      point.fields[key::level] =
-          Level{claimed_level(ladder, std::min(point.size_bytes(), ladder.cache_bytes))}.name();
+  for (const Ladder& ladder : ladders_of(points)) {
+    const std::vector<Level> levels = ladder.levels();
+    for (RecordedPoint& point : points) {
+      if (point.ok() && has_mode(point, PointKind::ladder) && chasing_gpu(point) == ladder.gpu)
+        point.fields[key::level] = level_name_of(point, ladder, levels);
+    }
   }
 }
 
@@ -194,6 +218,7 @@ Json levels_json(const Ladder& ladder) {
          {key::read_gb_per_s, read ? Json(read->value) : Json()},
          {"ends_between_bytes", level.next_bytes == 0 ? Json() : Json{level.last_bytes, level.next_bytes}},
          {"claimed_bytes", level.claimed_bytes == 0 ? Json() : Json(level.claimed_bytes)}});
+    if (ladder.gpu) levels.back()[key::gpu] = *ladder.gpu;
   }
   return levels;
 }

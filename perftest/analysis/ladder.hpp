@@ -37,6 +37,7 @@ struct Ladder {
   std::vector<Rung> rungs;              // by size
   std::map<int, std::uint64_t> claims;  // the bytes of the core's cache of each level
   std::uint64_t cache_bytes = 0;        // no cache holds more
+  std::optional<int> gpu;               // whose it is
 
   // In order. A rung between two belongs to the one that it is nearer in ratio.
   [[nodiscard]] std::vector<Level> levels() const;
@@ -44,8 +45,18 @@ struct Ladder {
   [[nodiscard]] Findings findings() const;
 };
 
-// Of the measured points on the route that has the whole ladder.
-Ladder ladder_of(const std::vector<RecordedPoint>& points);
+inline std::optional<int> chasing_gpu(const RecordedPoint& point) {
+  return point.flows.empty() ? std::nullopt : point.flows.front().id(key::gpu);
+}
+
+// Whether it is on the route that has the whole ladder of that GPU, or else of the cores.
+bool is_rung(const RecordedPoint& point, std::optional<int> gpu = std::nullopt);
+
+// Of the measured ones of those.
+Ladder ladder_of(const std::vector<RecordedPoint>& points, std::optional<int> gpu = std::nullopt);
+
+// That of the cores, or one for each GPU.
+std::vector<Ladder> ladders_of(const std::vector<RecordedPoint>& points);
 
 // Gives each measured point of the ladder's mode its `level`.
 void name_levels(std::vector<RecordedPoint>& points);

@@ -19,14 +19,24 @@ def probed(series: Series) -> list[Probed]:
     return [(point, point.probe) for point in series.points if point.probe]
 
 
+def place_text(series: Series, probe: Probe) -> str:
+    if probe.memory_gpu is not None:
+        return f"GPU {probe.memory_gpu}"
+    return f"node {probe.memory_node} {series.node_kinds.get(probe.memory_node, '').upper()}".strip()
+
+
 def route_text(series: Series, probe: Probe) -> str:
+    if probe.gpu is not None:
+        return (
+            f"GPU {probe.gpu} to {'itself' if probe.memory_gpu == probe.gpu else place_text(series, probe)}"
+        )
     kind = series.node_kinds.get(probe.memory_node, "").upper()
     return f"node {probe.cpu_node} to {probe.memory_node} {kind}".strip()
 
 
 def rung_charts(series: Series, title: str, rungs: Sequence[Probed]) -> Iterator[Chart]:
     points = [point for point, _ in rungs]
-    caches = series.launch.caches if series.launch else ()
+    caches = series.launch.caches if series.launch and rungs[0][1].gpu is None else ()
     marks = [
         (float(cache.size_bytes), f"L{cache.level} {size_text(cache.size_bytes)}")
         for cache in caches
@@ -59,7 +69,50 @@ def rung_charts(series: Series, title: str, rungs: Sequence[Probed]) -> Iterator
         )
 
 
+def gpu_ladder_charts(series: Series, title: str) -> Iterator[Chart]:
+    """One GPU's ladder shows its levels, and those of several share a picture."""
+    ladders = grouped(
+        (one for one in probed(series) if one[1].memory_gpu == one[1].gpu), lambda one: one[1].gpu
+    )
+    points = [point for rungs in ladders.values() for point, _ in rungs]
+    if len(ladders) == 1 and len(points) > 1:
+        yield from rung_charts(series, title, *ladders.values())
+    elif len(points) > len(ladders):
+        lines = [size_line(f"GPU {gpu}", [point for point, _ in rungs]) for gpu, rungs in ladders.items()]
+        subtitle = joined("one thread of each GPU in its own memory", line_notes(points))
+        yield LineChart(
+            title, title, subtitle, "Working set", "ns of one dependent load", lines, y_is_log=True
+        )
+    in_order = sorted(
+        probed(series), key=lambda one: (one[1].memory_gpu is not None, one[1].memory_gpu, one[1].memory_node)
+    )
+    cells = {
+        (probe.gpu, place_text(series, probe)): point for point, probe in in_order if probe.level == "memory"
+    }
+    places = list(dict.fromkeys(place for _, place in cells))
+    if len(cells) > 1:
+        gpus = list(grouped(probed(series), lambda one: one[1].gpu))
+        yield HeatMap(
+            f"{title} routes",
+            f"{title}: idle, from each GPU",
+            joined("past the caches", widest_margin([*cells.values()]), marks_text([*cells.values()])),
+            "Memory",
+            "GPU that reads",
+            [place.replace(" ", "\n") for place in places],
+            [*map(str, gpus)],
+            [
+                [cells[gpu, place].value if (gpu, place) in cells else None for place in places]
+                for gpu in gpus
+            ],
+            "ns of one dependent load",
+            lower_is_better=True,
+        )
+
+
 def ladder_charts(series: Series, title: str) -> Iterator[Chart]:
+    if any(probe.gpu is not None for _, probe in probed(series)):
+        yield from gpu_ladder_charts(series, title)
+        return
     by_route = grouped(probed(series), lambda rung: rung[1].nodes)
     longest = max(by_route.values(), key=len)
     if len(longest) > 1:

@@ -159,6 +159,8 @@ class Row:
             self.optional_whole("peercpu"),
             self.word("relation").replace(" l", " L"),
             read,
+            gpu=self.whole("gpu") if self.is_filled("gpu") else None,
+            memory_gpu=self.whole("srcgpu") if self.is_filled("srcgpu") else None,
         )
 
     def adds_up(self, point: Point) -> bool:
@@ -195,7 +197,7 @@ class Row:
             if is_matrix(self.table) and "gpu" not in columns
             else None,
             gpu_route=self.gpu_route()
-            if self.is_filled("gpu") and "flow" not in columns and not self.is_a_total()
+            if self.is_filled("gpu") and not {"flow", "mode"} & columns.keys() and not self.is_a_total()
             else None,
             delivery=self.delivery() if "strategy" in columns else None,
             pes=self.optional_whole("pes") if "flow" in columns else 0,
@@ -302,7 +304,7 @@ def series_from_csv(text: str, name: PurePath) -> list[Series]:
         series = found.setdefault(key, Series(str(name.with_suffix("")), kind, metric, axes))
         series.points.append(point)
         series.kind = "survey" if is_gpu_step else series.kind
-        if point.probe:
+        if point.probe and point.probe.memory_gpu is None:
             series.node_kinds[point.probe.memory_node] = memory_type
         if point.route:
             series.node_kinds.update(

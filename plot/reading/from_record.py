@@ -120,7 +120,9 @@ def probe_of(fields: Fields, transfer: Fields) -> Probe:
     return Probe(
         int((*transfer.numbers("cpus"), 0)[0]),
         transfer.whole("cpu_node"),
-        transfer.whole("src_node" if transfer.has("src_node") else "dst_node"),
+        0
+        if transfer.has("src_gpu")
+        else transfer.whole("src_node" if transfer.has("src_node") else "dst_node"),
         fields.text("level", ""),
         fields.text("mix", ""),
         fields.optional_number("load_percent") or 0,
@@ -129,6 +131,7 @@ def probe_of(fields: Fields, transfer: Fields) -> Probe:
         fields.text("relation", ""),
         fields.optional_number("read_gb_per_s"),
         fields.interval("read_interval"),
+        *(transfer.whole(key) if transfer.has(key) else None for key in ("gpu", "src_gpu")),
     )
 
 

@@ -10,7 +10,7 @@ def own_gpu_unless_peers(words):
     """A sweep between GPUs without peer access is refused."""
     routes = document("matrix", "--engine", "cuda", "--dry-run")["points"]
     has_peers = all(point["status"] == "planned" for point in routes)
-    return words if has_peers or words[0] in ("matrix", "flows") else [*words, "-gnpus", 1]
+    return words if has_peers or words[0] in ("matrix", "flows", "latency") else [*words, "-gnpus", 1]
 
 
 @pytest.mark.parametrize("name", RUNS | RATED_RUNS)
@@ -24,6 +24,13 @@ def test_every_byte_arrives_and_no_total_is_over_a_rating(name):
 def test_a_survey_judges_the_gpus_and_finds_them_healthy():
     checks = {check["name"]: check["result"] for check in document("survey", status=None)["checks"]}
     assert {checks[name] for name in ("GPU memory", "Multiprocessors", "GPU host links")} == {"pass"}
+
+
+def test_the_ladder_rises_through_both_caches_to_the_memory_and_the_host():
+    record = document("latency", "--gpus", 0)
+    assert [level["level"] for level in record["ladder_levels"]] == ["L1", "L2", "memory"]
+    to_nodes = [point for point in record["points"] if point["transfers"][0]["src_gpu"] is None]
+    assert min(point["latency_ns"] for point in to_nodes) > record["ladder_levels"][-1]["latency_ns"]
 
 
 def test_blocking_launches_hold_nothing_up():

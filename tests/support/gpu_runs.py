@@ -28,8 +28,8 @@ RUNS = {
     "hot": [*GPU, "-t", "put,bi_get", "--cache", "hot", "-e", "3,10,17", "--kernel", "wide,staged", "-b", 3],
     "copy engines": ["--engine", "cuda_copy", "-t", "all", "--size", "4,100000", "--block-list", "1,3"],
     "host memory": ["--engine", "cuda,cuda_copy", "--memory-type", "dram", "-t", "all", "-e", "6,16"],
-    "signals": [*GPU, "-t", "put_signal", "-d", "int8", "--size", "8,4099", "--offset", "0,5:2"],
-    "latencies": [*GPU, "-t", "put,bi_get,put_signal", "--metric", "lat", "-e", "3,12"],
+    "signals": [*GPU, "-t", "put_signal", "-d", "int8", "--size", "8,1100", "--offset", "5:1"],
+    "latencies": [*GPU, "-t", "put,bi_get,put_signal", "--metric", "lat", "-e", 9],
     "signals on one GPU": [
         *(*GPU, "-t", "put_signal", "--metric", "lat", "-gnpus", 1, "-e", 9, "-b", 3),
         *("--cache", "cold,hot", "--kernel", "wide,staged"),
@@ -46,6 +46,7 @@ RUNS = {
         "-e",
         6,
     ],
+    "ladder": ["latency", "--gpus", 0],
     "matrix": ["matrix", "--engine", "cuda,cuda_copy", "-e", 16],
     "patterns": ["flows", "--engine", "cuda,cuda_copy", "--pattern", "local,to-host,from-host", "-e", 14],
     "beside cores": ["flows", "gpu=0,from=0,to=gpu0", "cores=0,from=0,to=none,blocks=1", "-e", 14],

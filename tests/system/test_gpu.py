@@ -165,6 +165,10 @@ def test_a_lost_byte_is_found(words, phrase):
         (["--engine", "cuda", "--memory-type", "dram", "-t", "put_signal"], {}, "put_signal goes to a GPU"),
         ([*GPU, "--metric", "issue"], {}, "hand none over"),
         (["matrix", *GPU, "--metric", "lat"], {}, "latency --gpus"),
+        (["latency", *GPU], {}, "as in --gpus 0"),
+        (["latency", "--gpus", 2], {}, "there is no GPU 2"),
+        (["latency", "--gpus", 0, "--mode", "load"], {}, "has only the ladder"),
+        (["latency", "--gpus", 0, "--working-set", "1GiB"], {}, "on GPU 0, which has 256 MiB"),
         ([*GPU, "--kernel", "memcpy"], {}, "does not run on a GPU"),
         ([*GPU, "--engine", "direct"], {}, "needs a GPU's engine"),
         (["--engine", "cuda_copy", "-t", "read"], {}, "read needs the cuda engine"),
@@ -180,6 +184,22 @@ def test_what_cannot_be_done_is_refused(words, machine, phrase):
     assert_refused(xferbench(*words, env=machine, status=2), phrase)
 
 
+def test_a_chase_finds_each_level_and_route():
+    words = ["latency", "--gpus", 1, "--samples", 1, "--loop-count", 500, "--arena-size", "4MiB"]
+    record = document(*words, env={"STAND_IN_L2_KIB": "1024"})
+    levels = {level["level"]: level["latency_ns"] for level in record["ladder_levels"]}
+    assert levels == pytest.approx({"L1": 21, "L2": 148, "memory": 351}, rel=0.01)
+    last = {point["route"]: point["latency_ns"] for point in record["points"]}
+    assert (last["GPU 1 to node 0"], last["GPU 1 to GPU 0"]) == pytest.approx((1210, 750), rel=0.01)
+
+
+def test_a_ring_that_is_not_whole_is_found_though_the_chase_is_too_short_to_meet_the_break():
+    result = xferbench("latency", "--gpus", 0, *BRIEF, env={"STAND_IN_LOSES": "links"}, status=1)
+    assert re.search(
+        r"the ring from GPU 0 to GPU 0 is not whole: 1 of 1024 links", result.stdout + result.stderr
+    )
+
+
 @pytest.mark.parametrize(("gpus", "signal_ns"), [("0,0", 614), ("0,1", 986)])
 def test_a_signal_has_the_scope_of_its_route_and_its_latency_is_one_way(gpus, signal_ns):
     words = [*GPU, "-t", "put_signal", "--metric", "lat", "--gpus", gpus, "-b", 1, "-e", 3, *BRIEF]
@@ -187,7 +207,7 @@ def test_a_signal_has_the_scope_of_its_route_and_its_latency_is_one_way(gpus, si
     assert signal_ns <= point["latency_ns"] <= signal_ns + 100
 
 
-@pytest.mark.parametrize("words", [["--gpus", "0,0"], ["--gpus", "0,1"], ["--metric", "lat"]])
+@pytest.mark.parametrize("words", [["--gpus", "0,0"], ["--gpus", "0,1", "--metric", "lat"]])
 def test_a_signal_that_overtakes_its_data_is_found(words):
     result = xferbench(
         *GPU, "-t", "put_signal", *words, "-e", 8, *BRIEF, env={"STAND_IN_DELAYS": "all"}, status=1

@@ -48,6 +48,9 @@ OptionGroup latency_options(LatencyRequest& request) {
 std::vector<IdleOptions> idle_in_modes(const LatencyRequest& request) {
   const std::vector<LatencyMode>& modes = request.asked.modes;
   return {idle_beside_memory_nodes(request.options),
+          {{"--mix", "--load", "--block-size", "--kernel", "--cpus", "--cpu-nodes", "-gnpus", "-fnpu"},
+           "beside --gpus",
+           [&] { return request.options.looks_for_gpus; }},
           {{"--working-set"}, "outside --mode ladder", [&] { return !contains(modes, LatencyMode::ladder); }},
           {{"--mix", "--load", "--block-size"},
            "outside --mode load",
@@ -55,6 +58,22 @@ std::vector<IdleOptions> idle_in_modes(const LatencyRequest& request) {
           {{"--kernel", "--arena-size"}, "under --mode pairs", [&] {
              return modes == std::vector{LatencyMode::pairs};
            }}};
+}
+
+void check_gpu_request(const LatencyRequest& request) {
+  const LatencyOptions& asked = request.asked;
+  if (!request.options.looks_for_gpus) {
+    if (contains(request.options.memory_types, MemoryType::gpu))
+      refuse(
+          "--memory-type gpu: no core can chase in a GPU's memory.\nName the GPUs that chase, as in --gpus "
+          "0.");
+    return;
+  }
+  if (asked.mess_file ||
+      (asked.modes != LatencyOptions().modes && asked.modes != std::vector{LatencyMode::ladder}))
+    refuse(
+        "--gpus: a GPU has only the ladder, and no curves under load or pairs of cores.\nDrop --mode and "
+        "--mess-json, or --gpus.");
 }
 
 // Before anything is measured.
@@ -110,6 +129,13 @@ Command latency_command(std::span<const Kernel> kernels) {
                "nearest HBM if there is any.");
   where.reword("--cpus", "Use only these CPUs. A node's first one chases.");
   where.reword("-gnpus", "Use only so many CPU nodes. Default: all.");
+  where.options.push_back({"--gpus", "A,B,..",
+                           "Let these GPUs chase instead of the cores: each one's ladder, and its idle "
+                           "latency to each node and each other GPU.",
+                           [&options = request->options](const Values& values) {
+                             options.placement.gpus = parse_ids(values[0]);
+                             options.looks_for_gpus = true;
+                           }});
   OptionGroup output = output_options(*request);
   output.options.push_back(
       {"--mess-json", "FILE",
@@ -126,6 +152,8 @@ Command latency_command(std::span<const Kernel> kernels) {
   const auto measure =
       measuring(request, {"latency", kernels,
                           [request](const Options& options, Cluster cluster, auto table) {
+                            if (options.looks_for_gpus)
+                              return plan_gpu_latency(options, request->asked, std::move(cluster), table);
                             return plan_latency(options, request->asked, std::move(cluster), table);
                           },
                           view});
@@ -135,8 +163,9 @@ Command latency_command(std::span<const Kernel> kernels) {
            output, repeat_options(*request)},
           {"xferbench latency -a html", "xferbench latency --mode ladder --working-set 16KiB,512KiB,1GiB",
            "xferbench latency --mode load --mix read,3:1,copy --mem-nodes 0 --mess-json curves.json",
-           "xferbench latency --mode pairs --cpus 0-15"},
+           "xferbench latency --mode pairs --cpus 0-15", "xferbench latency --gpus 0,1"},
           [request, measure](const Invocation& invocation) {
+            check_gpu_request(*request);
             check_mess_file(*request);
             return measure(invocation);
           },

@@ -26,6 +26,13 @@ Mix parse_mix(std::string_view text);
 Plan plan_latency(const Options& options, const LatencyOptions& asked, Cluster cluster,
                   std::span<const Kernel> kernels);
 
+// Two sizes an octave while a cache may end, then one, and last the cold size.
+std::vector<std::uint64_t> default_working_sets(std::uint64_t cache_bytes, std::uint64_t cold_bytes);
+
+// The same for the GPUs of --gpus: the ladder of each, and a cold chase in each node and each other GPU.
+Plan plan_gpu_latency(Options options, const LatencyOptions& asked, Cluster cluster,
+                      std::span<const Kernel> kernels);
+
 View latency_view();
 
 }  // namespace xferbench

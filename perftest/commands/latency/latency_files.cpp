@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "perftest/analysis/ladder.hpp"
 #include "perftest/record/json.hpp"
 #include "perftest/report/point_table.hpp"
 #include "perftest/report/view.hpp"
@@ -20,27 +21,33 @@ fs::path mess_file_of_route(const fs::path& file, int cpu_node, int memory_node)
 }  // namespace
 
 Table latency_csv(const Record& series) {
-  const auto cpu = [](const RecordedPoint&, const RecordedFlow& probe) { return probe.cpus.front(); };
+  const auto cpu = [](const RecordedPoint&, const RecordedFlow& probe) {
+    return probe.id(key::gpu) ? std::nullopt : std::optional(probe.cpus.front());
+  };
   const auto node = [](const RecordedPoint&, const RecordedFlow& probe) {
     return probe.source_node() ? probe.source_node() : probe.destination_node();
   };
-  return point_table(series, {{"Mode", key::mode},
-                              {"DataSize/B", key::size_bytes},
-                              {"Blocks", key::blocks},
-                              {"MemoryType", key::memory_type},
-                              {"Pages", key::pages},
-                              {"Level", key::level},
-                              {"Mix", key::mix},
-                              {"Load/%", key::load_percent},
-                              {"KernelUsed", key::kernel_used},
-                              {"PeerCpu", key::peer_cpu},
-                              {"Relation", key::relation},
-                              {"Cpu", cpu},
-                              flow_column("CpuNode", key::cpu_node),
-                              {"MemNode", node},
-                              {"Latency/ns", key::latency_ns},
-                              {"Read/GB/s (1000)", key::read_gb_per_s},
-                              {"Load/GB/s (1000)", key::load_gb_per_s}});
+  std::vector<PointColumn> columns{{"Mode", key::mode},
+                                   {"DataSize/B", key::size_bytes},
+                                   {"Blocks", key::blocks},
+                                   {"MemoryType", key::memory_type},
+                                   {"Pages", key::pages},
+                                   {"Level", key::level},
+                                   {"Mix", key::mix},
+                                   {"Load/%", key::load_percent},
+                                   {"KernelUsed", key::kernel_used},
+                                   {"PeerCpu", key::peer_cpu},
+                                   {"Relation", key::relation},
+                                   {"Cpu", cpu},
+                                   flow_column("CpuNode", key::cpu_node),
+                                   {"MemNode", node},
+                                   {"Latency/ns", key::latency_ns},
+                                   {"Read/GB/s (1000)", key::read_gb_per_s},
+                                   {"Load/GB/s (1000)", key::load_gb_per_s}};
+  if (std::ranges::any_of(series.points,
+                          [](const RecordedPoint& point) { return chasing_gpu(point).has_value(); }))
+    columns.insert(columns.end(), {flow_column("Gpu", key::gpu), flow_column("SrcGpu", key::src_gpu)});
+  return point_table(series, columns);
 }
 
 void save_mess_curves(const fs::path& file, const std::vector<LoadCurve>& curves) {

@@ -21,17 +21,6 @@ namespace {
 
 constexpr const char* one_core_obstacle = "it needs two cores, and only one is allowed";
 
-// Two sizes an octave while a cache may end, then one, and last the cold size.
-std::vector<std::uint64_t> default_working_sets(std::uint64_t cache_bytes, std::uint64_t cold_bytes) {
-  std::vector<std::uint64_t> sizes;
-  for (std::uint64_t size = 4 * kib; size + size / 4 < cold_bytes; size *= 2) {
-    sizes.push_back(size);
-    if (size <= cache_bytes && 2 * size <= cold_bytes) sizes.push_back(size + size / 2);
-  }
-  sizes.push_back(cold_bytes);
-  return sizes;
-}
-
 class LatencyPlanner {
  public:
   LatencyPlanner(const Options& options, const LatencyOptions& asked, std::span<const Kernel> kernels,
@@ -322,6 +311,16 @@ class LatencyPlanner {
 };
 
 }  // namespace
+
+std::vector<std::uint64_t> default_working_sets(std::uint64_t cache_bytes, std::uint64_t cold_bytes) {
+  std::vector<std::uint64_t> sizes;
+  for (std::uint64_t size = 4 * kib; size + size / 4 < cold_bytes; size *= 2) {
+    sizes.push_back(size);
+    if (size <= cache_bytes && 2 * size <= cold_bytes) sizes.push_back(size + size / 2);
+  }
+  sizes.push_back(cold_bytes);
+  return sizes;
+}
 
 Plan plan_latency(const Options& options, const LatencyOptions& asked, Cluster cluster,
                   std::span<const Kernel> kernels) {

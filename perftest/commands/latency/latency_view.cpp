@@ -5,6 +5,7 @@
 #include "perftest/analysis/figures.hpp"
 #include "perftest/analysis/ladder.hpp"
 #include "perftest/analysis/wording.hpp"
+#include "perftest/commands/latency/gpu_latency_view.hpp"
 #include "perftest/commands/latency/latency.hpp"
 #include "perftest/commands/latency/latency_files.hpp"
 #include "perftest/plan/description.hpp"
@@ -63,7 +64,9 @@ IdleRoutes idle_routes(const Record& record) {
   return routes;
 }
 
-Header latency_header(const Plan& /*plan*/, bool /*verbose*/) {
+Header latency_header(const Plan& plan, bool /*verbose*/) {
+  if (plan.series.front().points.front()->placement->uses_gpus())
+    return {{{"ns", "of one read that waits for the read before it, by one thread of a GPU"}}};
   return {
       {{"ns", "of one read that waits for the read before it; between two cores, of a line's trip one way"},
        {"GB/s", "10^9 bytes of payload a second, counted once and one way"}}};
@@ -74,6 +77,10 @@ std::vector<Section> latency_dry_run(const Plan& plan, bool /*verbose*/) {
     if (point.kind == PointKind::pairs) return "pairs of cores";
     if (point.kind == PointKind::load)
       return fmt::format("{} load, {}", point.traffic.mix.name(), chase_route(point));
+    if (const Flow& flow = point.placement->flows.front(); flow.gpu)
+      return point.placement->place_of(flow, Arena::source) == Place::gpu(flow.gpu->index)
+                 ? fmt::format("ladder of GPU {}", flow.gpu->index)
+                 : "from the GPUs to the nodes and to each other";
     return point.chase.reader != nullptr ? "ladder, " + chase_route(point)
                                          : "ladder's last size on the other routes";
   });
@@ -200,7 +207,7 @@ void add_relations(const Record& record, bool verbose, Conclusions& found) {
         remark("core_to_core", fmt::format("A line goes from core to core in {}.", join(trips, ", "))));
 }
 
-Conclusions conclude_latency(const Record& record, bool verbose) {
+Conclusions conclude_core_latency(const Record& record, bool verbose) {
   const Machine machine = record.machine();
   const Ladder ladder = ladder_of(record.points);
   const IdleRoutes routes = idle_routes(record);
@@ -213,6 +220,13 @@ Conclusions conclude_latency(const Record& record, bool verbose) {
   append_all(found.findings, routes_findings(routes, machine));
   append_all(found.findings, load_findings(curves, machine));
   add_relations(record, verbose, found);
+  return found;
+}
+
+Conclusions conclude_latency(const Record& record, bool verbose) {
+  const bool is_of_gpus = !record.points.empty() && chasing_gpu(record.points.front());
+  Conclusions found =
+      is_of_gpus ? conclude_gpu_latency(record, verbose) : conclude_core_latency(record, verbose);
   std::set<std::string> said;
   for (const RecordedPoint& point : record.points) {
     if (point.status == Status::skipped && said.insert(point.text(key::mode) + point.reason).second)
