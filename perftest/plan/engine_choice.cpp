@@ -4,6 +4,7 @@
 #include "perftest/plan/gpu_choice.hpp"
 #include "utils/error.hpp"
 #include "utils/lists.hpp"
+#include "utils/text.hpp"
 #include "utils/units.hpp"
 
 namespace xferbench {
