@@ -47,6 +47,28 @@ class Function:
         struct.pack_into("<IHH", space, 0x140, 0x0D, 0x5F, self.acs)
         return bytes(space)
 
+    def text(self):
+        title = {
+            GPU: "3D controller: NVIDIA Corporation Device 2330",
+            NIC: "Infiniband controller: Some maker" + " [Virtual Function]" * self.virtual,
+            BRIDGE: "PCI bridge: Some maker",
+        }[self.code]
+        role = {ROOT_PORT: "Root Port", UPSTREAM: "Upstream Port", DOWNSTREAM: "Downstream Port"}
+        capable, current = (
+            f"Speed {['unknown', '2.5GT/s', '5GT/s', '8GT/s', '16GT/s', '32GT/s'][gen]}, Width x{width}"
+            for gen, width in (self.capable, self.current)
+        )
+        requests, completions = ("+" if self.acs & bit else "-" for bit in (0x04, 0x08))
+        return (
+            f"{self.address.removeprefix('0000:')} {title}\n"
+            + f"\tBus: primary=00, secondary={self.below:02x}, subordinate=ff\n" * (self.code == BRIDGE)
+            + f"\tCapabilities: [60] Express (v2) {role.get(self.role, 'Endpoint')}, MSI 00\n"
+            f"\t\tLnkCap:\tPort #0, {capable}, ASPM L1\n\t\tLnkSta:\t{current}\n"
+            "\t\tLnkCap2: Supported Link Speeds: 2.5-32GT/s\n\t\tLnkSta2: Current De-emphasis Level: -6dB\n"
+            "\tCapabilities: [140 v1] Access Control Services\n\t\tACSCap:\tReqRedir+ CmpltRedir+\n"
+            f"\t\tACSCtl:\tSrcValid+ ReqRedir{requests} CmpltRedir{completions}\n\n"
+        )
+
     def folder(self):
         return (
             self.parent.folder() if self.parent else f"devices/pci{self.address[:7]}"
@@ -110,6 +132,9 @@ class Server:
             lines += [f"{at:02x}: {space[at : at + 16].hex(' ')}" for at in range(0, config_bytes, 16)]
             lines.append("")
         return "\n".join(lines)
+
+    def text(self):
+        return "".join(function.text() for function in self.functions)
 
     def write(self, root, config_bytes=4096):
         files = dict(self.files)

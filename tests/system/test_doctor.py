@@ -156,6 +156,8 @@ def test_link_and_acs_faults_are_found_where_they_were_planted(examine):
         ("acs", server.nics[5].parent.address),
     }
     assert "saving power" in raised["pcie_link", idle.address]["message"]
+    assert raised["pcie_link", narrow.address]["message"].endswith("lost 8 of its 16 lanes, which costs 50%")
+    assert "under load" not in raised["pcie_link", narrow.address]["fix"]
     assert "isolation" in raised["acs", server.gpus[4].parent.address]["fix"]
     assert {("pcie_link", slotted.address), ("gpu_nic", server.gpus[7].address)} <= set(found(report, "info"))
     assert (
@@ -229,7 +231,7 @@ def test_without_root_links_are_judged_and_acs_is_unknown():
 def test_a_dump_of_64_bytes_is_unknown_and_says_how_to_capture_more():
     report = from_dump(Server(), 64)
     assert not found(report, "ok", "warning")
-    assert all("sudo lspci -xxxx" in one["fix"] for one in found(report, "unknown").values())
+    assert all("sudo lspci -vv" in one["fix"] for one in found(report, "unknown").values())
     assert ("pcie_link", Server().gpus[0].address) in found(report, "unknown")
 
 

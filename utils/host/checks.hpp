@@ -32,6 +32,6 @@ Finding check_launcher(const MpiInstallation& mpi);
 void report_unseen(Findings& findings, const std::string& check, const std::string& file);
 
 inline constexpr const char* how_to_see_more =
-    "run doctor as root, or judge the text of `sudo lspci -xxxx` with --lspci-dump";
+    "run doctor as root, or judge the text of `sudo lspci -vv` with --lspci-dump";
 
 }  // namespace xferbench

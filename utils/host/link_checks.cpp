@@ -25,7 +25,8 @@ PciLink best_of(const PciFunction& function, const PciFunction* port) {
   return {std::min(function.capable.gen, other.gen), std::min(function.capable.width, other.width)};
 }
 
-Finding judge_link(const PciFunction& function, const PciFunction* port, bool serves_gpu) {
+Finding judge_link(const PciFunction& function, const PciFunction* port) {
+  const bool is_gpu = function.kind() == DeviceKind::gpu;
   Finding finding{
       "pcie_link", Severity::ok, function.address,
       fmt::format("{} runs {}", function.role == PciRole::switch_upstream ? "the switch's uplink" : "it",
@@ -35,6 +36,8 @@ Finding judge_link(const PciFunction& function, const PciFunction* port, bool se
     finding.severity = Severity::unknown;
     finding.message += fmt::format(" and can do {}; whether its slot is the limit cannot be seen",
                                    with_speed(function.capable));
+    if (is_gpu && function.current.width >= function.capable.width)
+      finding.message += ", and an idle GPU may be only saving power";
     finding.fix = "capture the whole machine, with the port above it";
     return finding;
   }
@@ -47,10 +50,17 @@ Finding judge_link(const PciFunction& function, const PciFunction* port, bool se
     return finding;
   }
   finding.severity = Severity::warning;
-  finding.message += fmt::format(" where both ends can do {}, which costs {:.0f}%", with_speed(expected),
-                                 100 * (1 - function.current.gb_per_s() / expected.gb_per_s()));
+  finding.message += " where both ends can do " + with_speed(expected);
   finding.fix = "reseat the card and its riser, and check the slot's speed and bifurcation in the BIOS";
-  if (serves_gpu) {
+  // An idle GPU lowers its link's speed, and keeps its width.
+  if (const int lost = expected.width - function.current.width; is_gpu && lost > 0) {
+    finding.message += fmt::format("; it has lost {} of its {} lanes, which costs {:.0f}%", lost,
+                                   expected.width, 100.0 * lost / expected.width);
+    return finding;
+  }
+  finding.message +=
+      fmt::format(", which costs {:.0f}%", 100 * (1 - function.current.gb_per_s() / expected.gb_per_s()));
+  if (is_gpu) {
     finding.message += "; an idle GPU may be only saving power";
     finding.fix.insert(0, "look again under load; if it stays, ");
   }
@@ -83,12 +93,11 @@ void add_pci_facts(const PciTree& tree, Gpu& gpu) {
   Severity worst = Severity::ok;
   for (const PciFunction* hop : tree.hops_of(*function)) {
     if (!hop->current.is_up()) continue;
-    // An idle GPU lowers its link's speed, and keeps its width.
     const PciFunction* port = tree.find(hop->parent);
     const PciLink best = best_of(*hop, port);
     if (gpu.link_peak_gb_per_s == 0 || best.gb_per_s() < gpu.link_peak_gb_per_s)
       gpu.link_peak_gb_per_s = best.gb_per_s();
-    const Finding finding = judge_link(*hop, port, hop->current.width >= best.width);
+    const Finding finding = judge_link(*hop, port);
     if (finding.severity > worst)
       std::tie(worst, gpu.link_remark) = std::tie(finding.severity, finding.message);
   }
@@ -108,18 +117,21 @@ void check_links(const PciTree& tree, const std::vector<Interface>& interfaces, 
     } else if (judged
                    .insert(function.parent.empty() ? address.substr(0, address.size() - 2) : function.parent)
                    .second) {
-      findings.push_back(
-          judge_link(function, tree.find(function.parent), function.kind() == DeviceKind::gpu));
+      findings.push_back(judge_link(function, tree.find(function.parent)));
     }
   }
   const bool all_cut_short =
       judged.empty() && std::any_of(tree.functions().begin(), tree.functions().end(),
                                     [](const auto& entry) { return entry.second.is_cut_short; });
+  const bool is_denied =
+      std::ranges::any_of(tree.functions(), [](const auto& entry) { return entry.second.is_denied; });
+  const std::string cause = is_denied ? ", since lspci ran without root and says \"access denied\"" : "";
   for (const std::string& address : unseen)
-    findings.push_back({"pcie_link", Severity::unknown, address, "its link cannot be read", how_to_see_more});
+    findings.push_back(
+        {"pcie_link", Severity::unknown, address, "its link cannot be read" + cause, how_to_see_more});
   if (unseen.empty() && all_cut_short)
     findings.push_back(
-        {"pcie_link", Severity::unknown, "host", "config space ends before any link", how_to_see_more});
+        {"pcie_link", Severity::unknown, "host", "no link can be read" + cause, how_to_see_more});
   for (const Interface& interface : interfaces) check_nic_speed(tree, interface, findings);
 }
 

@@ -18,6 +18,12 @@ std::string bus_of(const std::string& address) {
 
 }  // namespace
 
+int pcie_generation(double gigatransfers) {
+  constexpr std::array speeds{2.5, 5.0, 8.0, 16.0, 32.0, 64.0};
+  const auto* found = std::find(speeds.begin(), speeds.end(), gigatransfers);
+  return found == speeds.end() ? 0 : static_cast<int>(found - speeds.begin()) + 1;
+}
+
 double PciLink::gb_per_s() const {
   constexpr std::array per_lane{0.0, 0.25, 0.5, 0.985, 1.969, 3.938, 7.563};
   return per_lane.at(gen) * width;

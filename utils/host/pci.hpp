@@ -20,6 +20,11 @@ struct PciLink {
   [[nodiscard]] std::string text() const;  // "Gen4 x16"
 };
 
+// Of a link at so many GT/s; 0 if there is none.
+int pcie_generation(double gigatransfers);
+
+inline constexpr unsigned nvidia_vendor = 0x10de;
+
 // A port faces down, away from the CPU; the link belongs to the device or switch below it.
 enum class PciRole { unknown, port, switch_upstream, device };
 enum class Acs { unknown, passes, redirects };
@@ -36,6 +41,7 @@ struct PciFunction {
   std::optional<int> secondary_bus;
   PciRole role = PciRole::unknown;
   bool is_cut_short = false;  // it may have a link that could not be read
+  bool is_denied = false;     // since lspci ran without root
   PciLink current;
   PciLink capable;
   Acs acs = Acs::unknown;
@@ -82,7 +88,7 @@ void add_sysfs_facts(const SystemFiles& files, PciFunction& function);
 
 std::vector<PciFunction> read_pci_sysfs(const SystemFiles& files);
 
-// The text of `lspci -xxxx`. Refuses a file that is none.
+// The text of `lspci -vv` or `lspci -xxxx`. Refuses a file that is neither.
 std::vector<PciFunction> read_pci_dump(const fs::path& file);
 
 }  // namespace xferbench

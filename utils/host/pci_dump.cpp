@@ -1,6 +1,7 @@
 #include <charconv>
 
 #include "utils/error.hpp"
+#include "utils/host/lspci_text.hpp"
 #include "utils/host/pci.hpp"
 #include "utils/text.hpp"
 
@@ -8,19 +9,6 @@ namespace xferbench {
 namespace {
 
 constexpr std::size_t row_bytes = 16;
-
-// "03:00.0", "0000:03:00.0", or the path of `lspci -PP`. Empty for any other word.
-std::string address_in(std::string_view word) {
-  const std::size_t slash = word.rfind('/');
-  const bool has_domain = word.find(':') > 2 && word.find(':') < word.size();
-  std::string address = to_lower(word.substr(slash == std::string_view::npos ? 0 : slash + 1));
-  if (address.size() == 7)
-    address.insert(0, has_domain ? to_lower(word.substr(0, word.find(':') + 1)) : "0000:");
-  return is_pci_address(address) && address.size() <= 13 && address.back() < '8' &&
-                 address[address.size() - 4] < '2'
-             ? address
-             : "";
-}
 
 // The offset of a row such as "1a0: 00 01 ...".
 std::optional<std::size_t> offset_in(std::string_view word) {
@@ -48,23 +36,34 @@ std::string bytes_in(std::string_view row) {
   return bytes;
 }
 
-// By address. A function that was dumped twice counts by its later dump.
-std::map<std::string, std::string> config_spaces_in(std::string_view text, const std::string& name) {
-  std::map<std::string, std::string> spaces;
-  std::string address;
-  for (std::size_t number = 1; !text.empty(); ++number) {
+// Trimmed, and without the empty ones at the end.
+std::vector<std::string_view> dump_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
     std::size_t end = 0;
     while (end < text.size() && text[end] != '\n' && text[end] != '\r') ++end;
-    const std::string_view line = trim(text.substr(0, end));
+    lines.push_back(trim(text.substr(0, end)));
     text.remove_prefix(std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1)));
+  }
+  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  return lines;
+}
+
+// By address. A function that was dumped twice counts by its later dump.
+std::map<std::string, std::string> config_spaces_in(const std::vector<std::string_view>& lines,
+                                                    const std::string& name) {
+  std::map<std::string, std::string> spaces;
+  std::string address;
+  for (std::size_t number = 1; number <= lines.size(); ++number) {
+    const std::string_view line = lines[number - 1];
     const std::string_view word = line.substr(0, line.find_first_of(" \t\xc2"));
     const std::optional<std::size_t> offset = word.empty() ? std::nullopt : offset_in(word);
     if (!offset) {
-      if (std::string found = address_in(word); !found.empty()) address = std::move(found);
+      if (std::string found = lspci_address_in(word); !found.empty()) address = std::move(found);
       continue;
     }
     const std::string row = bytes_in(line.substr(word.size()));
-    if (address.empty() || (row.empty() && trim(text).empty()))
+    if (address.empty() || (row.empty() && number == lines.size()))
       continue;  // a cut-off end leaves its function short
     std::string& space = spaces[address];
     if (*offset == 0) space.clear();
@@ -83,13 +82,29 @@ std::map<std::string, std::string> config_spaces_in(std::string_view text, const
 
 std::vector<PciFunction> read_pci_dump(const fs::path& file) {
   const std::string name = printable(file.string());
-  std::vector<PciFunction> functions;
-  for (const auto& [address, bytes] : config_spaces_in(read_user_file(file), name))
-    decode_config_space(bytes, functions.emplace_back(PciFunction{.address = address}));
-  if (functions.empty())
+  const std::string text = read_user_file(file);
+  const std::vector<std::string_view> lines = dump_lines(text);
+  std::map<std::string, PciFunction> found = read_lspci_text(lines, name);
+  // The bytes count, as far as they go.
+  for (const auto& [address, bytes] : config_spaces_in(lines, name)) {
+    PciFunction function{.address = address};
+    decode_config_space(bytes, function);
+    if (const auto told = found.find(address); told != found.end()) {
+      if (function.is_cut_short) continue;
+      if (function.acs == Acs::unknown) function.acs = told->second.acs;
+      function.node = told->second.node;
+      function.driver = told->second.driver;
+    }
+    found[address] = function;
+  }
+  if (found.empty())
     refuse(
-        "{} holds no PCI function with its bytes, so it is no dump.\nCapture one: `sudo lspci -xxxx > FILE`.",
+        "{} holds no PCI function with its address and its link, so it is no dump.\n"
+        "Capture one: `sudo lspci -vv > FILE`.",
         name);
+  std::vector<PciFunction> functions;
+  functions.reserve(found.size());
+  for (auto& entry : found) functions.push_back(std::move(entry.second));
   return functions;
 }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include "utils/host/pci.hpp"
 
@@ -16,12 +15,9 @@ unsigned bounded(const SystemFiles& files, const std::string& name, double most)
 
 // `which` is "current" or "max". Speeds read "8 GT/s", "8.0 GT/s PCIe" or "Unknown".
 PciLink read_link(const SystemFiles& files, const std::string& which) {
-  constexpr std::array gigatransfers{2.5, 5.0, 8.0, 16.0, 32.0, 64.0};
-  const auto* found =
-      std::find(gigatransfers.begin(), gigatransfers.end(), files.number(which + "_link_speed").value_or(0));
-  if (found == gigatransfers.end()) return {};
-  return {static_cast<int>(found - gigatransfers.begin()) + 1,
-          static_cast<int>(bounded(files, which + "_link_width", 32))};
+  const int gen = pcie_generation(files.number(which + "_link_speed").value_or(0));
+  if (gen == 0) return {};
+  return {gen, static_cast<int>(bounded(files, which + "_link_width", 32))};
 }
 
 PciFunction read_function(const SystemFiles& files, const std::string& address) {

@@ -74,11 +74,11 @@ void check_peer_paths(const PciTree& tree, Findings& findings) {
 }
 
 void check_peer_software(const SystemFiles& files, const PciTree& tree, Findings& findings) {
-  constexpr unsigned nvidia = 0x10de;
   const auto gpus = tree.of_kind(DeviceKind::gpu);
   check_iommu(files, !gpus.empty() && gpus.size() + tree.of_kind(DeviceKind::nic).size() > 1, findings);
   if (files.list("sys/class/infiniband").empty() ||
-      std::none_of(gpus.begin(), gpus.end(), [](const PciFunction* gpu) { return gpu->vendor == nvidia; }))
+      std::none_of(gpus.begin(), gpus.end(),
+                   [](const PciFunction* gpu) { return gpu->vendor == nvidia_vendor; }))
     return;
   if (!files.has("sys/module")) return report_unseen(findings, "peermem", "sys/module");
   findings.push_back(

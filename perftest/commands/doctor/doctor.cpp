@@ -1,7 +1,6 @@
-#include "perftest/commands/doctor/doctor.hpp"
-
 #include <memory>
 
+#include "perftest/commands/doctor/doctor.hpp"
 #include "perftest/commands/values.hpp"
 #include "perftest/engine/kinds.hpp"
 #include "perftest/mpi/group.hpp"
@@ -35,22 +34,23 @@ ExitStatus run_doctor(const DoctorRequest& request, Console& console) {
 
 Command doctor_command() {
   const auto request = std::make_shared<DoctorRequest>();
-  return {"doctor",
-          "What will spoil this machine's bandwidth?",
-          {{"Options",
-            {{"--lspci-dump", "FILE", "Judge the text of `sudo lspci -xxxx` instead of this host.",
-              [request](const Values& values) { request->captures.lspci_dump = parse_path(values[0]); }},
-             {"--sysfs-root", "DIR",
-              "Judge a copy of /sys, or a folder with sys/ and proc/, instead of this host.",
-              [request](const Values& values) { request->captures.sysfs_root = parse_path(values[0]); }},
-             {"--dmidecode", "FILE", "Judge the text of `sudo dmidecode` instead of this host.",
-              [request](const Values& values) { request->captures.dmidecode = parse_path(values[0]); }},
-             flag_option("--strict", "Exit 3 on a warning.", request->strict),
-             flag_option("-v,--verbose", "Every finding with its fix, and every DIMM and device.",
-                         request->verbose),
-             json_option(request->json)}}},
-          {"xferbench doctor", "xferbench doctor --lspci-dump node7.txt --json"},
-          [request](const Invocation& invocation) { return run_doctor(*request, invocation.console); }};
+  return {
+      "doctor",
+      "What will spoil this machine's bandwidth?",
+      {{"Options",
+        {{"--lspci-dump", "FILE", "Judge the text of `sudo lspci -vv`, or of `-xxxx`, instead of this host.",
+          [request](const Values& values) { request->captures.lspci_dump = parse_path(values[0]); }},
+         {"--sysfs-root", "DIR",
+          "Judge a copy of /sys, or a folder with sys/ and proc/, instead of this host.",
+          [request](const Values& values) { request->captures.sysfs_root = parse_path(values[0]); }},
+         {"--dmidecode", "FILE", "Judge the text of `sudo dmidecode` instead of this host.",
+          [request](const Values& values) { request->captures.dmidecode = parse_path(values[0]); }},
+         flag_option("--strict", "Exit 3 on a warning.", request->strict),
+         flag_option("-v,--verbose", "Every finding with its fix, and every DIMM and device.",
+                     request->verbose),
+         json_option(request->json)}}},
+      {"xferbench doctor", "xferbench doctor --lspci-dump node7.txt --json"},
+      [request](const Invocation& invocation) { return run_doctor(*request, invocation.console); }};
 }
 
 }  // namespace xferbench
