@@ -85,6 +85,13 @@ endif()
 if(NOT XFERBENCH_NVCC OR nvcc_failure)
   set(XFERBENCH_CUDA_INCLUDE_DIR "")
 endif()
+# The GPUs' health needs nvml.h, which CUDA packages apart.
+if(XFERBENCH_CUDA_INCLUDE_DIR)
+  find_path(XFERBENCH_NVML_INCLUDE_DIR nvml.h HINTS ${XFERBENCH_CUDA_INCLUDE_DIR}
+    PATH_SUFFIXES targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include targets/sbsa-linux/include)
+else()
+  set(XFERBENCH_NVML_INCLUDE_DIR "")
+endif()
 
 add_subdirectory(kernels)
 add_subdirectory(perftest)

@@ -25,6 +25,12 @@ if(XFERBENCH_CUDA_INCLUDE_DIR)
   set(gpu_sources gpu/cuda/*.cpp)
   target_include_directories(xferbench_headers SYSTEM INTERFACE ${XFERBENCH_CUDA_INCLUDE_DIR})
 endif()
+if(XFERBENCH_NVML_INCLUDE_DIR)
+  list(APPEND gpu_sources gpu/nvml/*.cpp)
+  target_include_directories(xferbench_headers SYSTEM INTERFACE ${XFERBENCH_NVML_INCLUDE_DIR})
+else()
+  list(APPEND gpu_sources gpu/without_nvml.cpp)
+endif()
 
 # Only the last has code that is timed, or that touches the data.
 add_unit(records -O1 ../utils/*.cpp ../utils/host/*.cpp plan/*.cpp record/*.cpp analysis/*.cpp report/*.cpp measure/*.cpp)

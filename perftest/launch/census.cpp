@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "perftest/engine/gpu_queries.hpp"
 #include "perftest/engine/kinds.hpp"
 #include "perftest/mpi/mpi_settings.hpp"
 #include "utils/host/checks.hpp"
@@ -49,7 +50,7 @@ Host describe_host(const Topology& topology, const std::vector<int>& cpus, std::
     if (const std::string obstacle = obstacle_to(engine); !obstacle.empty())
       host.engine_obstacles.emplace(engine.id, obstacle);
   }
-  if (wants_gpus) host.machine.gpus = gpus_of_this_host();
+  if (wants_gpus) host.machine.gpus = gpus_of_this_host(true);
   host.rdma_port = active_rdma_port();
   host.shared_window_bytes = bytes_for_shared_windows().value_or(host.shared_window_bytes);
   return host;
@@ -57,11 +58,15 @@ Host describe_host(const Topology& topology, const std::vector<int>& cpus, std::
 
 }  // namespace
 
-std::vector<Gpu> gpus_of_this_host() {
+std::vector<Gpu> gpus_of_this_host(bool may_open) {
   std::vector<Gpu> gpus = find_gpus();
   if (gpus.empty()) return gpus;
   const PciTree tree(read_pci_sysfs(SystemFiles::of_this_host()));
-  for (Gpu& gpu : gpus) add_pci_facts(tree, gpu);
+  for (Gpu& gpu : gpus) {
+    add_pci_facts(tree, gpu);
+    // No PE has a context before the census has ended, so any user is another's.
+    if (gpu.shared_because.empty() && !add_users_by_nvml(gpu) && may_open) add_users_by_driver(gpu);
+  }
   return gpus;
 }
 

@@ -9,8 +9,9 @@
 
 namespace xferbench {
 
-// Loads the driver. Empty if that cannot be done.
-std::vector<Gpu> gpus_of_this_host();
+// Loads the driver. Empty if that cannot be done. Without NVML, only opening a GPU shows whether another
+// process uses it.
+std::vector<Gpu> gpus_of_this_host(bool may_open = false);
 
 // `pes` PEs on the machine of `topology`, without MPI and without calibrating the timer.
 Cluster census_of_host(const Topology& topology, int pes, std::span<const Kernel> kernels,

@@ -206,6 +206,11 @@ void Reporter::count(const RecordedPoint& point, const Placement& placement) {
 void Reporter::end_stage(double seconds) {
   const std::lock_guard lock(guard_);
   seconds_ = seconds;
+  if (view_.observed) {
+    const Json observed = view_.observed();
+    record_.head.update(observed);
+    if (document_) document_->head.update(observed);
+  }
   enter_outcomes();
   Record record = record_of(0, points_.size());
   const Conclusions conclusions = conclusions_of(record, view_, verbose_);

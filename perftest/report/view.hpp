@@ -30,6 +30,8 @@ struct View {
   std::vector<std::string> csv_axes = {};
   // Keys for the record that its conclusions need: what the command knows before it measures.
   std::function<Json(const Plan& plan)> known = {};
+  // Those of them that have changed by the end of a stage.
+  std::function<Json()> observed = {};
   // Writes the further files that were asked for.
   std::function<void(const Record& record)> save_more = {};
   // The points, by index, on which a conclusion rests that needs a second measurement.

@@ -62,7 +62,7 @@ def test_flows_that_share_a_link_each_get_half_of_it(engine):
 
 
 def test_a_survey_names_the_slow_part_of_a_gpu():
-    machine = {"STAND_IN_SLOW": "host_link 1"}
+    machine = {"STAND_IN_SLOW": "host_link 1", "CUDA_VISIBLE_DEVICES": "0,1"}
     record = document("survey", "--quick", "--max-time", 1, env=machine, status=1)
     named = [(problem["kind"], problem["gpus"]) for problem in record["problems"] if "gpus" in problem]
     assert named == [("gpu_host_link", [1])]

@@ -7,6 +7,7 @@
 
 #include "utils/host/checks.hpp"
 #include "utils/host/identity.hpp"
+#include "utils/lists.hpp"
 #include "utils/text.hpp"
 
 namespace xferbench {
@@ -85,6 +86,7 @@ Examination examine_this_host(const Software& software, const std::optional<fs::
        first_filled({software.sdma_obstacle,
                      "device and library are there; the engine has not yet run on the hardware"})});
   check_pci(examination);
+  append_all(findings, software.of_gpus);
   put_worst_first(findings);
   return examination;
 }

@@ -39,6 +39,7 @@ struct MpiInstallation {
 struct Software {
   std::string sdma_obstacle;
   std::optional<MpiInstallation> mpi;  // a job that is running needs no check of its launcher
+  Findings of_gpus = {};
 };
 
 Examination examine_captures(const Captures& captures);

@@ -87,6 +87,8 @@ struct Gpu {
   std::string link_remark;     // what doctor objects to
 };
 
+inline constexpr std::string_view gpu_is_slice = "it is a MIG slice";
+
 struct MemoryLimit {
   std::string name;
   std::uint64_t free_bytes = 0;

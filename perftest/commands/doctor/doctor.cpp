@@ -1,10 +1,14 @@
-#include <memory>
-
 #include "perftest/commands/doctor/doctor.hpp"
+
+#include <memory>
+#include <numeric>
+
 #include "perftest/commands/values.hpp"
 #include "perftest/engine/kinds.hpp"
+#include "perftest/launch/gpu_watch.hpp"
 #include "perftest/mpi/group.hpp"
 #include "perftest/mpi/mpi_settings.hpp"
+#include "utils/error.hpp"
 
 namespace xferbench {
 namespace {
@@ -16,13 +20,27 @@ struct DoctorRequest {
   bool json = false;
 };
 
+Findings examine_gpus() {
+  try {
+    const std::vector<Gpu> gpus = find_gpus();
+    std::vector<int> all(gpus.size());
+    std::iota(all.begin(), all.end(), 0);
+    return gpu_findings(read_gpu_status(gpus, all), gpus);
+  } catch (const Error& error) {
+    const std::string_view text = error.what();
+    return {{gpu_health_keyword, Severity::warning, "host", std::string(text.substr(0, text.rfind('.'))),
+             "check nvidia-smi, and look for NVRM in dmesg"}};
+  }
+}
+
 ExitStatus run_doctor(const DoctorRequest& request, Console& console) {
   const Captures& captures = request.captures;
   const Examination examination =
       captures.lspci_dump || captures.sysfs_root || captures.dmidecode
           ? examine_captures(captures)
-          : examine_this_host(
-                {sdma_obstacle(), MpiInstallation{mpi_library_name(), mpi_launcher(), is_open_mpi()}});
+          : examine_this_host({sdma_obstacle(),
+                               MpiInstallation{mpi_library_name(), mpi_launcher(), is_open_mpi()},
+                               examine_gpus()});
   console.print(request.json ? json_text(examination_json(examination)) + "\n"
                              : examination_text(examination, request.verbose));
   const Severity worst = examination.findings.empty() ? Severity::ok : examination.findings.front().severity;

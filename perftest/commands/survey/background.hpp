@@ -4,6 +4,7 @@
 
 #include "utils/finding.hpp"
 #include "utils/host/dimms.hpp"
+#include "utils/host/gpu_health.hpp"
 
 namespace xferbench {
 
@@ -16,6 +17,7 @@ struct Background {
   bool is_confined = false;  // some of its cores or nodes are not allowed
   bool checks_every_gpu = false;
   std::optional<double> tolerance;  // the share by which any part may lie below its like
+  GpuStatus gpus = {};
 };
 
 }  // namespace xferbench

@@ -1,15 +1,19 @@
 #include <fmt/format.h>
 
+#include <memory>
 #include <set>
 
 #include "perftest/commands/survey/contract.hpp"
 #include "perftest/commands/survey/expected.hpp"
+#include "perftest/commands/survey/gpu_steps.hpp"
 #include "perftest/commands/survey/page.hpp"
 #include "perftest/commands/survey/soak.hpp"
 #include "perftest/commands/survey/summary.hpp"
 #include "perftest/commands/survey/survey.hpp"
 #include "perftest/engine/kinds.hpp"
+#include "perftest/launch/gpu_watch.hpp"
 #include "perftest/plan/memory_choice.hpp"
+#include "perftest/record/gpu_health_json.hpp"
 #include "perftest/record/host_json.hpp"
 #include "perftest/record/planned.hpp"
 #include "perftest/report/point_table.hpp"
@@ -43,7 +47,7 @@ Json background_json(const Plan& plan, const SurveyOptions& asked) {
           {key::left_out, plan.omissions}};
 }
 
-Background background_of(const Record& record) {
+Background background_of(const Record& record, const Machine& machine) {
   const auto given = [&](Key key) {
     const Json& value = member(record.head, key);
     return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
@@ -54,7 +58,20 @@ Background background_of(const Record& record) {
           .is_guest = member(record.head, key::guest) == true,
           .is_confined = member(record.head, key::confined) == true,
           .checks_every_gpu = member(record.head, key::every_gpu) == true,
-          .tolerance = given(key::tolerance)};
+          .tolerance = given(key::tolerance),
+          .gpus = gpu_status_from(member(record.head, key::gpu_health), machine.gpus.size())};
+}
+
+// Null where no GPU of this host is looked for.
+std::unique_ptr<GpuWatch> watch_gpus(const Machine& machine, const Options& options, Json& known) {
+  if (!machine.file.empty() || !options.looks_for_gpus) return nullptr;
+  const std::vector<int>& chosen = options.placement.gpus;
+  std::vector<std::string> omissions;
+  GpuStatus before = read_gpu_status(machine.gpus, surveyed_gpus(machine, chosen, omissions),
+                                     chosen.empty() ? "" : "--gpus");
+  if (before.gpus.empty() && before.unseen.empty()) return nullptr;
+  known[key::gpu_health] = gpu_status_json(before);
+  return std::make_unique<GpuWatch>(machine.gpus, std::move(before));
 }
 
 // `known` is the plan's background_json().
@@ -68,7 +85,7 @@ void require_limits_of(const Plan& plan, const Json& known) {
     }
   }
   const Machine& machine = plan.cluster.machine_of(0);
-  const Background background = background_of(record);
+  const Background background = background_of(record, machine);
   SurveyFigures figures;
   for (const MemoryKind kind : surveyed_kinds(machine, record.points.at(0).flows.front().cpu_node()))
     figures.memories.push_back({kind});
@@ -108,7 +125,7 @@ Table survey_csv(const Record& series) {
 // The points of each part that would be a problem, and of each figure that is too near its limit.
 std::vector<std::size_t> survey_suspects(const Record& record) {
   const Machine machine = record.machine();
-  const Background background = background_of(record);
+  const Background background = background_of(record, machine);
   SurveyFigures figures = figures_of_survey(record, machine);
   const bool has_problems = !judge_survey(figures, background, machine).problems().empty();
   std::vector<std::size_t> suspects = points_near_limits(
@@ -145,7 +162,7 @@ Conclusions conclude_survey(const Record& record, bool verbose, const Comparison
   }
   if (!record.complete) append_once<std::string>(omissions, "the rest, since the survey was stopped");
   const Machine machine = record.machine();
-  const Background background = background_of(record);
+  const Background background = background_of(record, machine);
   SurveyFigures figures = figures_of_survey(record, machine);
   SurveyVerdict verdict = judge_survey(figures, background, machine, check_soak(record, machine));
   if (!record.complete) verdict.unfinished = "the survey was stopped";
@@ -168,17 +185,23 @@ Conclusions conclude_survey(const Record& record, bool verbose, const Comparison
 }
 
 View survey_view(const Request& request, const SurveyOptions& asked) {
+  const auto watch = std::make_shared<std::unique_ptr<GpuWatch>>();
   return {.header = survey_header,
           .dry_run = survey_dry_run,
           .conclude = [](const Record& record,
                          bool verbose) { return conclude_survey(record, verbose, nullptr); },
           .csv = survey_csv,
           .known =
-              [&request, &asked](const Plan& plan) {
+              [&request, &asked, watch](const Plan& plan) {
                 Json known = background_json(plan, asked);
                 require_limits_of(plan, known);
                 known[key::expected] = request.baseline ? Json(request.baseline->string()) : Json();
+                *watch = watch_gpus(plan.cluster.machine_of(0), request.options, known);
                 return known;
+              },
+          .observed =
+              [watch] {
+                return *watch ? Json{{key::gpu_health, gpu_status_json((*watch)->status())}} : Json::object();
               },
           .suspects = survey_suspects,
           .is_concluded_later = [&request] { return is_concluded_by_launcher(request); }};

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "perftest/analysis/compare.hpp"
 #include "perftest/analysis/wording.hpp"
 #include "perftest/commands/survey/channel_check.hpp"
 #include "perftest/commands/survey/gpu_checks.hpp"
+#include "perftest/commands/survey/health_check.hpp"
 #include "perftest/commands/survey/parts.hpp"
 #include "utils/host/examination.hpp"
 #include "utils/lists.hpp"
@@ -120,6 +122,10 @@ SurveyVerdict judge_survey(SurveyFigures& figures, const Background& background,
     for (const Node& node : machine.nodes) node_rates[node.id] = all.at("read").value;
   }
   append_all(verdict.checks, check_gpus(figures.gpus, machine, node_rates, background.tolerance));
+  const std::size_t of_speed = verdict.checks.size();
+  add_health_checks(background.gpus, machine, figures.gpus.asked, verdict.checks);
+  for (const Check& check : std::span(verdict.checks).subspan(of_speed))
+    append_all(verdict.advice, check.advice);
   if (figures.memories.front().kind == MemoryKind::dram)
     verdict.checks.emplace_back(check_channels(background.dimms, machine)).weight = CheckWeight::none;
   append_all(verdict.advice, advice_of_doctor(background));

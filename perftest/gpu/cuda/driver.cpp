@@ -2,8 +2,10 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 
+#include "perftest/engine/gpu_queries.hpp"
 #include "perftest/engine/kinds.hpp"
 #include "utils/error.hpp"
 #include "utils/text.hpp"
@@ -42,6 +44,7 @@ CudaDriver load_cuda() {
         "the driver is for CUDA {}, and this build is for {}; update the driver, or build with an older nvcc",
         cuda_version_text(version), cuda_version_text(CUDA_VERSION));
   if (!driver.obstacle.empty()) return driver;
+  driver.is_fit = true;
   if (const CUresult result = driver.cuInit(0); result != CUDA_SUCCESS)
     driver.obstacle = fmt::format("the driver does not start ({}); check nvidia-smi and CUDA_VISIBLE_DEVICES",
                                   driver.error_text(result));
@@ -84,6 +87,8 @@ Gpu describe_gpu(int index, const std::vector<CUdevice>& devices) {
           .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
           .most_stage_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) - kib,
           .is_linked_to_host = attribute(CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED) != 0};
+  // The driver has no attribute for it, and adds the slice's profile to the name.
+  if (gpu.name.find(" MIG ") != std::string::npos) gpu.shared_because = gpu_is_slice;
   for (int other = 0; other < std::ssize(devices); ++other) {
     int reaches = 0;
     if (other != index)
@@ -130,6 +135,29 @@ int cuda_attribute(CUdevice device, CUdevice_attribute attribute) {
 
 std::string gpu_obstacle() {
   return !cuda().obstacle.empty() ? cuda().obstacle : find_gpus().empty() ? "the driver finds no GPU" : "";
+}
+
+bool has_gpu_driver() {
+  return cuda().is_fit;
+}
+
+void add_users_by_driver(Gpu& gpu) {
+  CUdevice device = 0;
+  check_cuda(cuda().cuDeviceGet(&device, gpu.index), "finding a GPU");
+  CUcontext context = nullptr;
+  const CUresult opened = cuda().cuDevicePrimaryCtxRetain(&context, device);
+  if (opened == CUDA_ERROR_DEVICE_UNAVAILABLE || opened == CUDA_ERROR_OUT_OF_MEMORY)
+    gpu.shared_because = gpu_is_used;
+  if (opened != CUDA_SUCCESS) return;  // any other failure is told where the GPU is needed
+  std::size_t free_bytes = 0;
+  std::size_t all_bytes = 0;
+  if (cuda().cuCtxSetCurrent(context) == CUDA_SUCCESS &&
+      cuda().cuMemGetInfo(&free_bytes, &all_bytes) == CUDA_SUCCESS)
+    gpu.taken_bytes = all_bytes - free_bytes;
+  cuda().cuCtxSetCurrent(nullptr);
+  check_cuda(cuda().cuDevicePrimaryCtxRelease(device), "closing a GPU");
+  // That counts this context too, which takes about half a GiB of a large GPU.
+  if (gpu.taken_bytes > std::min(gpu.bytes / 4, gib)) gpu.shared_because = gpu_is_used;
 }
 
 std::vector<Gpu> find_gpus() {

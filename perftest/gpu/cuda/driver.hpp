@@ -22,7 +22,7 @@ namespace xferbench {
   EACH(cuMemsetD8) EACH(cuMemcpyHtoD) EACH(cuMemcpyDtoH) \
   EACH(cuMemcpyAsync) EACH(cuMemHostRegister) EACH(cuMemHostUnregister) \
   EACH(cuMemHostGetDevicePointer) EACH(cuPointerGetAttribute) EACH(cuCtxEnablePeerAccess) \
-  EACH(cuCtxDisablePeerAccess) EACH(cuStreamCreate) \
+  EACH(cuCtxDisablePeerAccess) EACH(cuDevicePrimaryCtxRelease) EACH(cuStreamCreate) \
   EACH(cuStreamSynchronize) EACH(cuStreamWaitEvent) EACH(cuEventCreate) \
   EACH(cuEventRecord) EACH(cuEventQuery) EACH(cuEventElapsedTime)
 // clang-format on
@@ -33,6 +33,7 @@ struct CudaDriver {
 #undef XFERBENCH_MEMBER
 
   std::string obstacle;  // why it cannot be used; empty if it can
+  bool is_fit = false;   // it is there and new enough, though it may not start
 
   [[nodiscard]] std::string error_text(CUresult result) const;
 };

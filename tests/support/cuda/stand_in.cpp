@@ -27,6 +27,7 @@ struct CUstream_st : stand_in::Stream {};
 
 struct CUctx_st {
   bool is_retained = false;
+  int lock = -1;
   std::size_t used_bytes = 0;
   CUstream_st default_stream;
 
@@ -239,10 +240,21 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   REQUIRE_DEVICE(device);
   if (const std::string folder = variable("STAND_IN_EXCLUSIVE");
       !folder.empty() && !contexts.at(device).is_retained) {
-    const int lock = open((folder + "/gpu" + std::to_string(device)).c_str(), O_CREAT | O_CLOEXEC, 0600);
+    const int lock = contexts.at(device).lock =
+        open((folder + "/gpu" + std::to_string(device)).c_str(), O_CREAT | O_CLOEXEC, 0600);
     REQUIRE(flock(lock, LOCK_EX | LOCK_NB) == 0, CUDA_ERROR_DEVICE_UNAVAILABLE);
   }
   (*context = &contexts.at(device))->is_retained = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+  REQUIRE_DEVICE(device);
+  CUctx_st& context = contexts.at(device);
+  REQUIRE(context.is_retained, CUDA_ERROR_INVALID_CONTEXT);
+  if (context.lock >= 0) close(context.lock);
+  context.lock = -1;
+  context.is_retained = false;
   return CUDA_SUCCESS;
 }
 
