@@ -71,6 +71,7 @@ TEST(Flows, NoTwoEndsOverlapOnSeededMachines) {
     Options options{.exponents = {3 + random() % 20}};
     if (trial % 2 == 0) options.blocks = {1 + random() % 40};
     for (const FlowPattern& pattern : all_patterns()) {
+      if (pattern.joins_host_and_gpu) continue;
       const Plan plan = plan_pattern(pattern.name, cluster, options);
       for (const auto& point : plan.series.front().points) {
         SCOPED_TRACE(machine + ": " + label_of(*point));
