@@ -2,7 +2,11 @@
 #include <numaif.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <atomic>
+#include <cerrno>
 #include <cstring>
 #include <fstream>
 #include <string_view>
@@ -164,6 +168,22 @@ void migrate(const Transfers& transfers) {
 
 }  // namespace
 }  // namespace xferbench
+
+// With RIGGED_ABSENT, "moving" has a few other pages absent at each call, as while the kernel compacts
+// memory, and "lasting" always the same.
+extern "C" long move_pages(int pid, unsigned long count, void** pages, const int* nodes, int* status,
+                           int flags) {
+  static std::atomic<unsigned long> calls = 0;
+  const long outcome = syscall(SYS_move_pages, pid, count, pages, nodes, status, flags);
+  const char* manner = std::getenv("RIGGED_ABSENT");
+  if (manner == nullptr || nodes != nullptr) return outcome;
+  const unsigned long chosen = std::string_view(manner) == "moving" ? ++calls : 0;
+  for (unsigned long index = 0; index < count; ++index) {
+    const auto page = reinterpret_cast<std::uintptr_t>(pages[index]) / xferbench::small_page_bytes();
+    if (page % 61 == chosen % 61) status[index] = -ENOENT;
+  }
+  return outcome;
+}
 
 // RIGGED_DELAY_US holds small collectives back, as a slow network would; with RIGGED_DELAY_ONE_IN, only some.
 extern "C" int MPI_Iallreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_Op operation,

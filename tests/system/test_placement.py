@@ -8,6 +8,7 @@ import pytest
 from harness import (
     DENY_SYSCALL,
     QUICK,
+    RIGGED,
     XFERBENCH,
     assert_refused,
     document,
@@ -82,6 +83,13 @@ def test_matrix_writes_a_record_and_a_flat_csv():
         (test, blocks) for test in ("put", "get") for blocks in (1, 2)
     }
     assert any("saturat" in finding.lower() for finding in read_json("output/matrix.json")["findings"])
+
+
+@pytest.mark.parametrize("engine", ["direct", "mpi"])
+def test_pages_that_are_absent_for_a_moment_are_no_fault(engine):
+    words = [RIGGED, "-b", 1, "-e", 12, "--kernel", "memcpy", "--engine", engine, "--pages", "small", *QUICK]
+    assert "1 verified" in run(*words, env={"RIGGED_ABSENT": "moving"}).stdout
+    assert "is not in memory" in run(*words, env={"RIGGED_ABSENT": "lasting"}, status=1).stderr
 
 
 def test_where_binding_is_denied_only_a_default_run_goes_on():

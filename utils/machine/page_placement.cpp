@@ -18,20 +18,37 @@ namespace {
 
 using BytesByNode = std::map<int, std::uint64_t>;
 
+// A page that the kernel is compacting just now is on no node. A read waits for it, and maps it again.
+constexpr int most_passes = 20;
+
+void touch(const void* page) {
+  static_cast<void>(*static_cast<const volatile std::byte*>(page));
+}
+
+// Only the absent pages are asked for again, since a large arena may never have all present at once.
 std::optional<BytesByNode> ask_move_pages(std::span<std::byte> mapping, std::size_t page_bytes) {
   constexpr std::size_t pages_per_call = 4096;
   BytesByNode bytes;
-  std::vector<void*> pages;
-  std::vector<int> nodes;
   for (std::size_t offset = 0; offset < mapping.size();) {
-    pages.clear();
-    for (; offset < mapping.size() && pages.size() < pages_per_call; offset += page_bytes) {
+    std::vector<void*> pages;
+    for (; offset < mapping.size() && pages.size() < pages_per_call; offset += page_bytes)
       pages.push_back(&mapping[offset]);
+    for (int pass = 0; pass < most_passes && !pages.empty(); ++pass) {
+      if (pass > 0) std::ranges::for_each(pages, touch);
+      std::vector<int> nodes(pages.size());
+      // With no target nodes the call moves nothing, and only reports.
+      if (move_pages(0, pages.size(), pages.data(), nullptr, nodes.data(), 0) != 0) return std::nullopt;
+      std::vector<void*> absent;
+      for (std::size_t index = 0; index < pages.size(); ++index) {
+        if (nodes[index] < 0) {
+          absent.push_back(pages[index]);
+        } else {
+          bytes[nodes[index]] += page_bytes;
+        }
+      }
+      pages = std::move(absent);
     }
-    nodes.resize(pages.size());
-    // With no target nodes the call moves nothing, and only reports.
-    if (move_pages(0, pages.size(), pages.data(), nullptr, nodes.data(), 0) != 0) return std::nullopt;
-    for (const int node : nodes) bytes[std::max(node, absent_node)] += page_bytes;
+    if (!pages.empty()) bytes[absent_node] += pages.size() * page_bytes;
   }
   return bytes;
 }
@@ -89,16 +106,12 @@ ScopedNodePolicy::~ScopedNodePolicy() {
 }
 
 std::optional<BytesByNode> locate_pages(std::span<std::byte> mapping, std::size_t page_bytes) {
-  const auto ask = [&] {
-    auto bytes = ask_move_pages(mapping, page_bytes);
-    return bytes ? bytes : ask_numa_maps(mapping);
-  };
-  auto bytes = ask();
-  // A page that the kernel is compacting just now is on no node. A read waits for it, and maps it again.
-  for (int again = 0; again < 3 && bytes && bytes->contains(absent_node); ++again) {
-    for (std::size_t offset = 0; offset < mapping.size(); offset += page_bytes)
-      static_cast<void>(*static_cast<const volatile std::byte*>(&mapping[offset]));
-    bytes = ask();
+  if (auto bytes = ask_move_pages(mapping, page_bytes)) return bytes;
+  // That file does not say which pages are absent.
+  auto bytes = ask_numa_maps(mapping);
+  for (int pass = 1; pass < most_passes && bytes && bytes->contains(absent_node); ++pass) {
+    for (std::size_t offset = 0; offset < mapping.size(); offset += page_bytes) touch(&mapping[offset]);
+    bytes = ask_numa_maps(mapping);
   }
   return bytes;
 }
