@@ -1,7 +1,10 @@
 #include "perftest/launch/verdict_files.hpp"
 
+#include <set>
+
 #include "perftest/record/output_folder.hpp"
 #include "perftest/record/stored.hpp"
+#include "utils/lists.hpp"
 #include "utils/text.hpp"
 
 namespace xferbench {
@@ -86,7 +89,12 @@ void require_apart(const std::vector<fs::path>& files, const std::vector<fs::pat
 }
 
 void check_gate_files(const GateOptions& gate, const std::optional<fs::path>& baseline) {
+  std::set<fs::path> places;
   for (const fs::path& file : gate.files()) {
+    if (const std::vector<fs::path> chain = link_chain(file);
+        !chain.empty() && !places.insert(chain.back()).second)
+      refuse("two of --junit, --markdown and --benchmark-json would write {}.\nGive each a file of its own.",
+             printable(file.string()));
     if (baseline && lies_within(file, *baseline)) {
       refuse("{} lies in the baseline, which is never written to.\nChoose another path.",
              printable(file.string()));
@@ -110,6 +118,11 @@ void retire_verdict(const GateOptions& gate, const std::optional<fs::path>& fold
       write_user_file(target, notice);
     }
   };
+  for (const fs::path& file : gate.files()) {
+    if (const std::vector<fs::path> chain = link_chain(file);
+        folder && contains(chain, real_place(*folder / document)))
+      refuse("{} is where the verdict itself is saved.\nChoose another name.", printable(file.string()));
+  }
   if (folder) retire(*folder / document, "");
   retire(gate.benchmark_file, "");
   if (gate.benchmark_file) retire(smaller_file(*gate.benchmark_file), "");

@@ -42,6 +42,13 @@ def test_names_stay_text_in_every_output():
     }
     assert "comparison_changes.png" in files_in("ci/picture")
     assert_refused(xferbench("compare", "base", "new", "--junit", "base/j.xml", status=2), "never written")
+    Path("link").symlink_to("f")
+    for other in (["--markdown", "./f"], ["--benchmark-json", "link"]):
+        assert_refused(
+            xferbench("compare", "base", "new", "--junit", "f", *other, status=2), "a file of its own"
+        )
+    words = ["-o", "v", "--markdown", "v/comparison.json"]
+    assert_refused(xferbench("compare", "base", "new", *words, status=2), "the verdict itself")
 
 
 def test_in_the_users_job_the_document_comes_after_every_note():
