@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "perftest/record/keys.hpp"
 #include "perftest/record/writer.hpp"
 #include "utils/text.hpp"
 
@@ -31,6 +32,19 @@ void add_scalars(const Json& object, const std::string& lead, Json& row) {
   }
 }
 
+// A figure has the columns of its interval, whether or not there were samples enough for one.
+void add_interval_columns(const std::string& lead, Json& row) {
+  std::vector<std::string> names;
+  for (const Secondary which : all_secondaries) {
+    if (row.contains(Key(lead + keys_of_secondary(which).value)))
+      names.push_back(keys_of_secondary(which).interval);
+  }
+  if (!lead.empty()) names.emplace_back(key::interval);
+  for (const std::string& name : names) {
+    for (const char* end : {"_low", "_high"}) row.emplace(lead + name + end, Json());
+  }
+}
+
 Json scalar_at(const Json& object, Key key) {
   return member(object, key).is_primitive() ? member(object, key) : Json();
 }
@@ -55,6 +69,7 @@ std::vector<Json> export_rows(RecordedPoint point, const std::string& name, cons
   add_interval_ends(member(stored, key::interval), "interval_", row);
   add_scalars(stored, "", row);
   for (const std::string& key : record.fields.of(FieldRole::figure)) row.emplace(key, Json());
+  add_interval_columns("", row);
   for (const Key key : {key::cpu_node, key::src_node, key::dst_node}) {
     const auto is_as_first = [&](const RecordedFlow& flow) { return flow.at(key) == flows[0].at(key); };
     const bool is_common = !flows.empty() && std::all_of(flows.begin(), flows.end(), is_as_first);
@@ -67,8 +82,17 @@ std::vector<Json> export_rows(RecordedPoint point, const std::string& name, cons
   row["file"] = file;
   for (const auto& [key, value] : launch.labels) row["label_" + key] = value;
   std::vector<Json> rows;
-  for (std::size_t at = 0; each_transfer && at < flows.size(); ++at)
-    add_scalars(member(stored, key::transfers)[at], "transfer_", rows.emplace_back(row));
+  for (std::size_t at = 0; each_transfer && at < flows.size(); ++at) {
+    Json& own = rows.emplace_back(row);
+    add_scalars(member(stored, key::transfers)[at], "transfer_", own);
+    // Every flow has these, also where its point failed or it was not measured alone.
+    if (point.fields.contains(key::pattern)) {
+      for (const char* column :
+           {"gb_per_s", "alone_gb_per_s", "slowdown", "slowdown_interval_low", "slowdown_interval_high"})
+        own.emplace(std::string("transfer_") + column, Json());
+    }
+    add_interval_columns("transfer_", own);
+  }
   if (rows.empty()) rows.push_back(std::move(row));
   return rows;
 }

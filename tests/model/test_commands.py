@@ -215,3 +215,17 @@ def test_noise_is_told_once_and_marks_only_what_stands_out():
     result = modelled("skylake", "-b", 1, noise=0.3)
     assert (result.stdout + result.stderr).count("noisy") <= 4 and "This run is noisy" in result.stdout
     assert sum("noisy" in point["marks"] for point in read_json("output/put_float_0.json")["points"]) >= 14
+
+
+def test_the_columns_of_an_export_do_not_depend_on_what_was_measured():
+    def columns(*words, change=lambda flow: flow):
+        record = modelled_record("skylake", "flows", *words)
+        for point in record["points"]:
+            point["transfers"] = [change(flow) for flow in point["transfers"]]
+        Path("flows.json").write_text(json.dumps(record))
+        return set(xferbench("export", "flows.json", "--transfers").stdout.splitlines()[0].split(","))
+
+    def without_samples(flow):
+        return {key: None if key.endswith("interval") else flow[key] for key in flow if "sampl" not in key}
+
+    assert columns() == columns("--samples", 1) == columns(change=without_samples)
