@@ -1,4 +1,5 @@
 #include <thread>
+#include <utility>
 
 #include "perftest/executor/job_executor.hpp"
 #include "perftest/launch/baseline.hpp"
@@ -81,6 +82,7 @@ Watchdog::Handlers watchdog_handlers(const JobRank& job, double timeout_seconds,
   const bool sends_notices = is_launched && job.spans_hosts;
   const auto give_up = [=](Notice notice, int pe, const std::string& why) {
     if (reporter != nullptr) reporter->save_progress();
+    if (reporter != nullptr && !is_launched) reporter->print_progress();
     if (is_launched) {
       if (notice == Notice::broken) RelayConsole().error(why);
       send_notice(notice, pe);
@@ -90,8 +92,13 @@ Watchdog::Handlers watchdog_handlers(const JobRank& job, double timeout_seconds,
     Terminal().error(why);
     std::_Exit(static_cast<int>(ExitStatus::failed));  // the launcher then ends the rest
   };
-  return {[=, &routines, pe = job.rank, since_notice = seconds_between_notices](double seconds) mutable {
-            if (stop_requested() && reporter != nullptr) reporter->save_progress();
+  return {[=, &routines, pe = job.rank, since_notice = seconds_between_notices,
+           is_stopping = false](double seconds) mutable {
+            if (stop_requested() && reporter != nullptr) {
+              reporter->save_progress();
+              // After a lost PE this one cannot end in order, and the user's mpirun kills it within a second.
+              if (std::exchange(is_stopping, true) && !is_launched) reporter->print_progress();
+            }
             if (const std::string why = routines.failure(seconds, timeout_seconds); !why.empty())
               give_up(Notice::broken, pe, why);
             since_notice += seconds;

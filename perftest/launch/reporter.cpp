@@ -12,6 +12,7 @@
 #include "perftest/record/planned.hpp"
 #include "perftest/record/reader.hpp"
 #include "perftest/record/writer.hpp"
+#include "utils/lists.hpp"
 #include "utils/machine/timer.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"
@@ -189,6 +190,21 @@ void Reporter::save_progress() noexcept {
   }
 }
 
+void Reporter::print_progress() noexcept {
+  try {
+    const std::lock_guard lock(guard_);
+    if (!document_ || std::exchange(has_printed_document_, true)) return;
+    enter_outcomes();
+    Record document = *document_;
+    document.fields = record_.fields;
+    append_all(document.points, record_of(0, points_.size()).points);
+    document.complete = false;
+    Terminal().print(record_text(document));
+  } catch (const std::exception&) {
+    return;  // the saved files have the same
+  }
+}
+
 void Reporter::count(const RecordedPoint& point, const Placement& placement) {
   ++points_saved_;
   ++by_status_[point.status];
@@ -294,8 +310,9 @@ void Reporter::note_what_was_resumed() {
 
 ExitStatus Reporter::finish() {
   if (document_) {
+    const std::lock_guard lock(guard_);
     document_->complete = document_->complete && points_saved_ == plan_.point_count();
-    console_.print(record_text(*document_));
+    if (!std::exchange(has_printed_document_, true)) console_.print(record_text(*document_));
   } else if (points_saved_ > 0) {
     std::vector<std::string> counts;
     for (const auto& [status, count] : by_status_)

@@ -34,6 +34,10 @@ class Reporter final : public ResultSink {
   // Saves the points so far, in case this PE never gets further. Another thread may call this at any time.
   void save_progress() noexcept;
 
+  // Under --json, prints what has been measured, where this PE may be ended before it can finish. Another
+  // thread may call this at any time.
+  void print_progress() noexcept;
+
   // Prints the closing text, or the JSON document. Returns `failed` if any point failed.
   ExitStatus finish();
 
@@ -76,13 +80,14 @@ class Reporter final : public ResultSink {
   double seconds_ = 0;
   bool has_told_of_noise_ = false;
 
-  std::recursive_mutex guard_;  // for the six below, and for saving
+  std::recursive_mutex guard_;  // for the seven below, and for saving
   Record record_;               // without points
   const Stage* stage_ = nullptr;
   std::vector<RecordedPoint> points_;            // of the stage; `planned` until they have a sample
   std::map<std::size_t, PointOutcome> pending_;  // newer than those
   std::vector<SeriesState> series_;
   std::uint64_t next_save_ns_ = 0;
+  bool has_printed_document_ = false;
 
   std::set<std::size_t> told_;  // of the stage's points
   std::size_t failures_told_ = 0;

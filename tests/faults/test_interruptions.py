@@ -67,10 +67,14 @@ def test_a_stopped_pe_is_named_after_the_timeout(start, name):
     assert_resumes(name)
 
 
-def test_a_stopped_pe_is_named_in_the_users_own_job(start):
-    job = start(*MPIRUN, "-np", 3, RIGGED, *COMMANDS["put_float_0"], "--timeout", 2)
-    os.kill(job.pe(2), signal.SIGSTOP)
-    assert "PE 2 gave no sign" in job.finish(1)
+@pytest.mark.parametrize(("pe", "way"), [(1, signal.SIGSTOP), (2, signal.SIGSTOP), (1, signal.SIGKILL)])
+def test_the_users_own_job_prints_what_it_had_when_it_lost_a_pe(start, pe, way):
+    job = start(*MPIRUN, "-np", 3, RIGGED, *COMMANDS["put_float_0"], "--timeout", 2, "--json")
+    os.kill(job.pe(pe), way)
+    messages = job.finish(1 if way == signal.SIGSTOP else 137)
+    assert way == signal.SIGKILL or f"PE {pe} gave no sign" in messages
+    printed, saved = read_json("stdout"), read_json("output/put_float_0.json")
+    assert printed["points"] == saved["points"] and not printed["complete"]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root for a PID namespace")
