@@ -154,9 +154,10 @@ def test_the_job_of_the_manual_fails_a_pull_request_that_slows_the_routine():
         re.search(f"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("c", "sh", "yaml")
     )
     slowed = "#include <unistd.h>\n" + source.replace("bytes) {", "bytes) { usleep(200);", 1)
-    for folder, text in {".": source, "base": source, "new": slowed}.items():
+    for folder, text in {".": source, "new": source}.items():
         Path(folder).mkdir(exist_ok=True)
         Path(folder, "copy.c").write_text(text)
+    Path("slowed.c").write_text(slowed)
     # The clone's run.sh stands for the installation, which has tests of its own.
     Path("upstream").mkdir()
     Path("upstream/run.sh").write_text(f'#!/bin/sh\nexec "{XFERBENCH}" "$@"\n')
@@ -164,7 +165,10 @@ def test_the_job_of_the_manual_fails_a_pull_request_that_slows_the_routine():
     setup = f"""
         sudo() {{ "$@"; }}
         xferbench() {{ "{XFERBENCH}" "$@" {" ".join(QUICK)}; }}
-        (cd upstream && git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a)
+        git() {{ command git -c user.name=a -c user.email=a@b "$@"; }}
+        (cd upstream && git init -q && git add . && git commit -qm a)
+        (cd new && git init -q -b main && git add . && git commit -qm a && git checkout -qb topic &&
+         cp ../slowed.c copy.c && git commit -qam b && git checkout -q main && git merge -q --no-ff -m c topic)
     """
     steps = [textwrap.dedent(step) for step in re.findall(r"run: \|\n((?: {10}.*\n)+)", job)]
     variables = {"XFERBENCH_REPOSITORY": "upstream", "GITHUB_STEP_SUMMARY": "summary.md"}
