@@ -6,8 +6,10 @@ target_link_libraries(xferbench_headers INTERFACE xferbench_kernels fmt::fmt Ico
   nlohmann_json::nlohmann_json CLI11::CLI11 MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS})
 add_library(xferbench_library STATIC)
 target_link_libraries(xferbench_library PUBLIC xferbench_headers)
-# Open MPI's OpenSHMEM shares all memory below this symbol. It would otherwise find its own, and crash now and then.
-target_link_options(xferbench_library PUBLIC LINKER:--export-dynamic-symbol=_end)
+# OpenSHMEM shares the memory between these symbols. Open MPI's would otherwise find its own `_end` and crash now and
+# then, and Sandia's would not load.
+target_link_options(xferbench_library PUBLIC LINKER:--export-dynamic-symbol=__data_start
+  LINKER:--export-dynamic-symbol=_end)
 
 # add_unit(NAME OPTIMISATION PATTERNS...) compiles those sources as one. Each unit pays about ten seconds for the
 # templates of JSON and fmt, so there are few.
