@@ -5,6 +5,7 @@
 #include <set>
 
 #include "perftest/record/keys.hpp"
+#include "perftest/record/steering.hpp"
 #include "utils/finding.hpp"
 #include "utils/text.hpp"
 
@@ -55,6 +56,8 @@ HostFacts facts_of(const Record& record, const Json& machine) {
   HostFacts facts;
   for (const auto& [name, text] : texts) facts[name] = {text};
   for (const auto& [key, value] : record.launch->labels) facts[label_fact(key)] = {printable(value)};
+  for (const auto& [name, value] : steering_among(record.launch->environment))
+    facts[printable(name)] = {printable(value)};
   add_warnings(record.head, machine, facts);
   std::erase_if(facts, [](const auto& fact) { return fact.second.text.empty(); });
   return facts;

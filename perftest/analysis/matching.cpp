@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "perftest/record/keys.hpp"
+#include "perftest/record/steering.hpp"
 #include "utils/error.hpp"
 #include "utils/lists.hpp"
 #include "utils/statistics.hpp"
@@ -53,7 +54,7 @@ struct IndexedResults {
       if (is_survey) note("GPU model", text_at(noted->machine, key::gpu_model));
       note(key::host, text_at(noted->machine, key::host));
       note("system", text_at(noted->machine, key::os));
-      note("LD_PRELOAD", noted->preloaded());
+      for (const auto& [variable, value] : steering_among(noted->environment)) note(variable, value);
       note("MPI", text_at(noted->software, key::mpi));
       for (const Key key : {key::compiler, key::xferbench, key::build})
         note(key, text_at(noted->software, key));

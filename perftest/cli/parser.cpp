@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "perftest/cli/help.hpp"
+#include "perftest/record/steering.hpp"
 #include "perftest/version.hpp"
 #include "utils/lists.hpp"
 #include "utils/text.hpp"
@@ -74,9 +75,7 @@ const Command& named_command(const std::vector<Command>& commands, const std::st
 
 void apply_environment(const Command& command, const std::vector<const Option*>& given,
                        Invocation& invocation) {
-  // It may replace memcpy, or any call of MPI.
-  if (const char* preloaded = std::getenv("LD_PRELOAD"); preloaded != nullptr && *preloaded != '\0')
-    invocation.environment["LD_PRELOAD"] = printable(preloaded);
+  invocation.environment = steering_variables();
   for (const Option* option : options_of(command)) {
     const char* value = option->variable.empty() ? nullptr : std::getenv(option->variable.c_str());
     if (value == nullptr || *value == '\0' || contains(given, option)) continue;

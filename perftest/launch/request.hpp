@@ -3,6 +3,7 @@
 #include "perftest/executor/executor.hpp"
 #include "perftest/launch/analysis.hpp"
 #include "perftest/launch/verdict_files.hpp"
+#include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/options.hpp"
 #include "perftest/plan/plan.hpp"
 #include "perftest/record/record.hpp"
@@ -76,7 +77,7 @@ struct ModelledMachine {
 // What a command is run with.
 struct Invocation {
   std::vector<std::string> arguments;
-  std::map<std::string, std::string> environment;  // the options' variables that took effect
+  std::map<std::string, std::string> environment;  // the variables that act as options, or steer libraries
   Console& console;
   const ModelledMachine* model = nullptr;
 };
@@ -85,6 +86,9 @@ struct Invocation {
 inline Launch as_invoked(Launch launch, const Request& request, const Invocation& invocation) {
   launch.command = invocation.arguments;
   launch.environment = invocation.environment;
+  if (!wants_gpus(request.options))
+    std::erase_if(launch.environment,
+                  [](const auto& variable) { return variable.first.starts_with("CUDA_"); });
   launch.labels = request.labels;
   return launch;
 }

@@ -37,8 +37,9 @@ struct Launch {
   std::string started;
   std::string command_id;  // the id of the first launch of its command; empty where a release did not say
   LaunchRole role = LaunchRole::measurement;
-  std::vector<std::string> command;                // for people: no meaning is taken from it
-  std::map<std::string, std::string> environment;  // the variables that acted as options, and LD_PRELOAD
+  std::vector<std::string> command;  // for people: no meaning is taken from it
+  std::map<std::string, std::string>
+      environment;  // the variables that acted as options, or steered libraries
   std::map<std::string, std::string> labels;
   Json software;
   Json machine;  // of the profiled PE: its host, cpu_model, os and timer
