@@ -49,9 +49,10 @@ class CrashHandlers {
 
 }  // namespace
 
-void RoutineGuard::watch(std::string sample) {
+void RoutineGuard::watch(std::string sample, bool is_for_gpu) {
   const std::lock_guard lock(mutex_);
   sample_ = std::move(sample);
+  is_for_gpu_ = is_for_gpu;
   seconds_ = 0;
 }
 
@@ -63,11 +64,18 @@ Sample RoutineGuard::run(const SampleRequest& request, const std::function<Sampl
                     shape == Shape()
                         ? ""
                         : fmt::format(", offsets {} and {}", shape.source_offset, shape.destination_offset),
-                    request.kernel->name));
+                    request.kernel->name),
+        request.point->engine().uses_gpu());
   try {
     Sample taken = sample();
     watch("");
     return taken;
+  } catch (const BrokenRoutine& broken) {
+    {
+      const std::lock_guard lock(mutex_);
+      broken_ = broken.what();
+    }
+    for (;;) pause();
   } catch (...) {
     watch("");
     throw;
@@ -76,12 +84,16 @@ Sample RoutineGuard::run(const SampleRequest& request, const std::function<Sampl
 
 std::string RoutineGuard::failure(double seconds, double timeout_seconds) {
   const std::lock_guard lock(mutex_);
+  if (!broken_.empty()) return broken_;
   if (sample_.empty()) return "";
   if (const int signal = crash_signal; signal != 0) {
-    return fmt::format("{}:\nthe routine crashed: {}{}.\nThe points that were measured before are saved.",
+    return fmt::format("{}:\nthe routine crashed: {}{}.\n{}The points that were measured before are saved.",
                        sample_,
                        to_lower(strsignal(signal)),  // NOLINT(concurrency-mt-unsafe)
-                       crash_address == nullptr ? "" : fmt::format(" at address {}", crash_address.load()));
+                       crash_address == nullptr ? "" : fmt::format(" at address {}", crash_address.load()),
+                       is_for_gpu_ ? "It runs on the host, and its pointers are a GPU's: it may only pass "
+                                     "them to a kernel or a copy. "
+                                   : "");
   }
   if ((seconds_ += seconds) <= timeout_seconds) return "";
   return fmt::format(

@@ -3,11 +3,17 @@
 #include <csignal>
 #include <functional>
 #include <mutex>
+#include <stdexcept>
 #include <string>
 
 #include "perftest/executor/executor.hpp"
 
 namespace xferbench {
+
+// Thrown in a sample whose routine cannot be measured. It ends the run as a crash does.
+struct BrokenRoutine : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 // A user's routine may crash or hang. The thread that it has taken is then lost, so another must say why.
 class RoutineGuard {
@@ -19,10 +25,12 @@ class RoutineGuard {
   std::string failure(double seconds, double timeout_seconds);
 
  private:
-  void watch(std::string sample);
+  void watch(std::string sample, bool is_for_gpu = false);
 
   std::mutex mutex_;
   std::string sample_;  // that is being taken
+  std::string broken_;  // why, after a BrokenRoutine
+  bool is_for_gpu_ = false;
   double seconds_ = 0;
 };
 

@@ -53,6 +53,8 @@ struct EngineKind {
   std::string_view unproven = {};  // the warning on each of its points
 
   [[nodiscard]] bool uses_gpu() const { return copied_by == CopiedBy::gpu; }
+  // A user's routine takes a stream here, and stands in for the driver's copy.
+  [[nodiscard]] bool queues_routines() const { return id == EngineId::cuda_copy; }
   [[nodiscard]] bool uses_device() const { return copied_by == CopiedBy::device; }
   [[nodiscard]] bool has_helpers() const { return copied_by == CopiedBy::helpers; }
   [[nodiscard]] bool has_rings() const { return has_helpers() || uses_device(); }
@@ -109,7 +111,7 @@ inline constexpr std::array all_engines{
     // Each of its copies costs an H100 about 3 us, which is 2% of one of this size within the HBM.
     EngineKind{.id = EngineId::cuda_copy,
                .name = "cuda_copy",
-               .summary = "the driver's cuMemcpyAsync, timed by events",
+               .summary = "the driver's cuMemcpyAsync or your own routine, timed by events",
                .copied_by = CopiedBy::gpu,
                .operations = {},
                .has_batches = false,

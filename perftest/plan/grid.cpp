@@ -8,6 +8,7 @@
 #include "perftest/plan/memory_choice.hpp"
 #include "perftest/plan/stream.hpp"
 #include "utils/error.hpp"
+#include "utils/lists.hpp"
 #include "utils/text.hpp"
 
 namespace xferbench {
@@ -49,8 +50,17 @@ Grid::Grid(const Options& options, const Cluster& cluster, std::span<const Kerne
   std::size_t most_kernels = 1;
   for (const auto& placement : placements) {
     const EngineKind& engine = placement->engine();
-    if (!engine.runs_kernels || kernels_.contains(engine.id)) continue;
-    kernels_[engine.id] = resolve_kernels(options, cluster, engine.uses_gpu() ? gpu_kernels() : kernels);
+    if (!(engine.runs_kernels || engine.queues_routines()) || kernels_.contains(engine.id)) continue;
+    if (!engine.uses_gpu() && contains(options.engines, "cuda_copy") &&
+        std::ranges::any_of(options.kernels, names_a_library))
+      refuse(
+          "--kernel: a routine takes a stream under cuda_copy and none under {}, so it cannot serve "
+          "both.\nMeasure them in separate commands.",
+          engine.name);
+    kernels_[engine.id] =
+        engine.queues_routines()
+            ? resolve_queued_routines(options, cluster, kernels)
+            : resolve_kernels(options, cluster, engine.uses_gpu() ? gpu_kernels() : kernels);
     most_kernels = std::max(most_kernels, kernels_[engine.id].size());
   }
   batches_ = options.metric != Metric::bandwidth || options.batches.empty() ? std::vector<std::uint64_t>{0}
@@ -69,7 +79,7 @@ Grid::Grid(const Options& options, const Cluster& cluster, std::span<const Kerne
 
 std::vector<Grid::Method> Grid::methods(const EngineKind& engine, const Variant& outer) const {
   const std::vector<const Kernel*> kernels =
-      engine.runs_kernels ? kernels_.at(engine.id) : std::vector<const Kernel*>{nullptr};
+      kernels_.contains(engine.id) ? kernels_.at(engine.id) : std::vector<const Kernel*>{nullptr};
   std::vector<Method> methods;
   for (const CacheMode cache : options_.caches) {
     for (const Kernel* kernel : kernels) {

@@ -54,6 +54,12 @@ std::vector<const Kernel*> resolve_kernels(const Options& options, const Cluster
   }
   chosen = without_repeats(chosen);
   const bool is_for_gpu = table.front().is_for_gpu();
+  if (const auto routine = std::ranges::find_if(names, names_a_library);
+      routine != names.end() && is_for_gpu && chosen.empty())
+    refuse(
+        "--kernel {}: the cuda engine runs only built-in kernels.\nUse --engine cuda_copy, which calls a "
+        "function (to, from, bytes, stream).",
+        *routine);
   // Beside the other kind of engine, a list may name the kernels of both.
   for (const std::string& name : names) {
     const bool is_known =
@@ -70,6 +76,15 @@ std::vector<const Kernel*> resolve_kernels(const Options& options, const Cluster
              folder_name_of(kernel));
   }
   return chosen;
+}
+
+std::vector<const Kernel*> resolve_queued_routines(const Options& options, const Cluster& cluster,
+                                                   std::span<const Kernel> table) {
+  Options own = options;
+  own.ub_kib.clear();
+  std::ranges::replace_if(
+      own.kernels, [](const std::string& name) { return !names_a_library(name); }, "auto");
+  return resolve_kernels(own, cluster, table);
 }
 
 void offer_kernels(std::span<const Kernel> kernels, Plan& plan) {

@@ -20,6 +20,10 @@ std::string folder_name_of(const Kernel* kernel);
 std::vector<const Kernel*> resolve_kernels(const Options& options, const Cluster& cluster,
                                            std::span<const Kernel> table);
 
+// The same for an engine that queues routines. Null is the driver's copy, for which every other name stands.
+std::vector<const Kernel*> resolve_queued_routines(const Options& options, const Cluster& cluster,
+                                                   std::span<const Kernel> table);
+
 // Gives the plan its reducer, and the kernels that `auto` may choose from.
 void offer_kernels(std::span<const Kernel> kernels, Plan& plan);
 

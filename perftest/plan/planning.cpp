@@ -53,6 +53,7 @@ Plan start_plan(const Options& options, Cluster cluster, std::span<const Kernel>
   }
   for (const EngineChoice& engine : choose_engines(options, plan.cluster)) {
     if (engine.kind->runs_kernels || (options.kernels.empty() && options.ub_kib.empty())) continue;
+    if (engine.kind->queues_routines() && std::ranges::any_of(options.kernels, names_a_library)) continue;
     plan.notes.push_back(fmt::format(
         "--kernel and --ub-size have no effect under the {} engine, which runs none of our kernels.",
         engine.kind->name));

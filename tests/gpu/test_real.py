@@ -1,7 +1,14 @@
 """Needs an NVIDIA GPU: tests/run.sh -L gpu."""
 
 import pytest
-from gpu_runs import GPU, RATED_RUNS, RUNS, assert_verified, assert_within_ratings
+from gpu_runs import (
+    GPU,
+    RATED_RUNS,
+    RUNS,
+    assert_verified,
+    assert_within_ratings,
+    build_example_of_the_manual,
+)
 
 from harness import document
 
@@ -36,6 +43,15 @@ def test_the_ladder_rises_through_both_caches_to_the_memory_and_the_host():
 def test_blocking_launches_hold_nothing_up():
     record = document("--engine", "cuda_copy", "-gnpus", 1, "-e", 20, env={"CUDA_LAUNCH_BLOCKING": "1"})
     assert record["points"][0]["late_samples"] == 0
+
+
+def test_the_routine_of_the_manual_is_timed_beside_the_drivers_copy():
+    record = document(*build_example_of_the_manual(), "-e", "12,28", "--samples", 3)
+    assert_verified(record["points"])
+    assert_within_ratings(record)
+    assert [point["late_samples"] for point in record["points"]] == [0] * 4
+    own, driver = (point["gb_per_s"] for point in record["points"] if point["size_bytes"] == 1 << 28)
+    assert own > driver / 2
 
 
 def test_each_multiprocessor_has_its_own_time():

@@ -1,6 +1,11 @@
 """The runs that must pass on any GPU, real or not."""
 
+import os
+import re
 from collections import Counter
+from pathlib import Path
+
+from harness import BUILD, ROOT, run
 
 GPU = ["--memory-type", "gpu"]
 
@@ -91,6 +96,19 @@ def assert_within_ratings(record, link_peak=None):
                     asked[f"the link of GPU {flow['gpu']} to its {end}", peak] += flow["gb_per_s"]
         for (part, peak), total in asked.items():
             assert total <= peak, f"{point['test']} of {point['size_bytes']} B gives {total} on {part}"
+
+
+def build_example_of_the_manual():
+    """Builds the CUDA routine of docs/ci.md by its command, and returns the arguments that measure it."""
+    page = (ROOT / "docs/ci.md").read_text()
+    source, commands = re.search(r"```cuda\n(.*?)```.*?```sh\n(.*?)```", page, re.DOTALL).groups()
+    build, measure = commands.splitlines()
+    Path("copy.cu").write_text(source)
+    nvcc = Path(
+        re.search(r"^XFERBENCH_NVCC:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
+    )
+    run(*build.split(), env={"PATH": f"{nvcc.parent}:{os.environ['PATH']}"})
+    return measure.split()[1:]
 
 
 def assert_verified(points):

@@ -4,6 +4,7 @@
 
 #include "perftest/analysis/compare.hpp"
 #include "perftest/analysis/wording.hpp"
+#include "perftest/plan/engine_kind.hpp"
 #include "utils/text.hpp"
 #include "utils/units.hpp"
 
@@ -71,6 +72,10 @@ void add_ratios(const Curve& own, const Curve& other, std::uint64_t blocks, Conc
   if (ratios.empty()) return;
   const std::string kernel = own.point->text(key::kernel);
   const std::string against = other.point->text(key::kernel);
+  const EngineKind* engine = engine_named(other.point->text(key::engine));
+  const bool is_driver =
+      engine != nullptr && engine->queues_routines() && other.point->at(key::kernel_library).is_null();
+  const std::string rival = is_driver ? "the driver's copy" : against;
   // What the other depends on, such as the data type of `scalar`.
   const std::string more = other.setting.substr(variant_text(*other.point).size());
   const std::string work = fmt::format("{}{}, {}", work_of(own), more, count_of(blocks, "block"));
@@ -84,9 +89,9 @@ void add_ratios(const Curve& own, const Curve& other, std::uint64_t blocks, Conc
                                  {key::interval, interval_json(one.ratio.interval)}});
   }
   conclusions.sections.push_back(
-      {fmt::format("{} against {}, taken in turns: {}", kernel, against, work), table});
-  conclusions.findings.push_back(remark("kernel_ratio", fmt::format("Against {} in {}, {} is {}.", against,
-                                                                    work, kernel, ratios_text(ratios))));
+      {fmt::format("{} against {}, taken in turns: {}", kernel, rival, work), table});
+  conclusions.findings.push_back(remark(
+      "kernel_ratio", fmt::format("Against {} in {}, {} is {}.", rival, work, kernel, ratios_text(ratios))));
   conclusions.keys[key::kernel_ratios].push_back(json);
   for (const std::string& series : own.series)
     conclusions.keys_by_series[series][key::kernel_ratios].push_back(json);

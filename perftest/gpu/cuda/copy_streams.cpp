@@ -8,39 +8,48 @@
 namespace xferbench {
 namespace {
 
-constexpr std::uint64_t most_queued = 256;  // a full queue would block, while the hold waits for this thread
 constexpr std::size_t groups_ahead = std::tuple_size_v<decltype(CopyStream::ends)>;
-
-// In a span, a group is short against that, and long against the cost of its event.
-std::uint64_t copies_in_a_group(const GpuJob& job) {
-  const std::uint64_t most = most_queued / job.thread_blocks;
-  return job.span_ns == 0 ? most
-                          : std::clamp<std::uint64_t>(4 * mib / job.slots.size_bytes / job.thread_blocks, 1,
-                                                      most / (groups_ahead + 1));
-}
 
 }  // namespace
 
-CopyStreams::CopyStreams(CudaDevice& device, std::size_t first_stream, const GpuJob& job)
+CopyStreams::CopyStreams(CudaDevice& device, std::size_t first_stream, const GpuJob& job, GpuRoutine* routine)
     : device_(device),
       job_(job),
+      routine_(routine),
       each_(job.transfers / job.thread_blocks),
-      in_a_group_(copies_in_a_group(job)),
       times_(job.thread_blocks) {
   for (unsigned block = 0; block < job.thread_blocks; ++block)
     streams_.push_back(&device.copy_stream(first_stream + block));
 }
 
+// In a span, a group is short against that, and long against the cost of its event.
+std::uint64_t CopyStreams::copies_in_a_group() const {
+  const std::uint64_t most =
+      (routine_ != nullptr ? routine_->most_queued() : most_queued_copies) / job_.thread_blocks;
+  const std::uint64_t in_span =
+      std::min(4 * mib / job_.slots.size_bytes / job_.thread_blocks, most / (groups_ahead + 1));
+  return std::max<std::uint64_t>(job_.span_ns == 0 ? most : in_span, 1);
+}
+
+void CopyStreams::note_lost_hold() {
+  if (routine_ != nullptr) routine_->queue_fewer();
+}
+
 void CopyStreams::queue_group() {
   const GpuSlots& slots = job_.slots;
-  for (const std::uint64_t end = std::min(queued_ + in_a_group_, each_); queued_ < end; ++queued_) {
+  for (const std::uint64_t end = std::min(queued_ + copies_in_a_group(), each_); queued_ < end; ++queued_) {
     for (std::size_t block = 0; block < streams_.size(); ++block) {
       const std::uint64_t at =
           (slots.first + queued_ * streams_.size() + block) % slots.count * slots.stride_bytes;
-      check_cuda(cuda().cuMemcpyAsync(device_address(slots.to + slots.to_offset + at),
-                                      device_address(slots.from + slots.from_offset + at), slots.size_bytes,
-                                      streams_[block]->stream),
-                 "queueing a copy");
+      unsigned char* to = slots.to + slots.to_offset + at;
+      const unsigned char* from = slots.from + slots.from_offset + at;
+      CUstream stream = streams_[block]->stream;
+      if (routine_ != nullptr) {
+        routine_->queue(to, from, slots.size_bytes, stream);
+      } else {
+        check_cuda(cuda().cuMemcpyAsync(device_address(to), device_address(from), slots.size_bytes, stream),
+                   "queueing a copy");
+      }
     }
   }
   const Group& group = under_way_.emplace_back(Group{groups_++ % groups_ahead, queued_});

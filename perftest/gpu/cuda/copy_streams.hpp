@@ -4,21 +4,25 @@
 #include <vector>
 
 #include "perftest/gpu/cuda/device.hpp"
+#include "perftest/gpu/cuda/gpu_routine.hpp"
 
 namespace xferbench {
 
-// One run of a flow by the driver's own copies, with a stream for each block. Each group of copies ends in
-// an event.
+// One run of a flow by the driver's own copies or a user's, with a stream for each block. Each group of
+// copies ends in an event.
 class CopyStreams {
  public:
-  // It takes the device's streams from `first_stream` on.
-  CopyStreams(CudaDevice& device, std::size_t first_stream, const GpuJob& job);
+  // It takes the device's streams from `first_stream` on. Without a routine, the driver copies.
+  CopyStreams(CudaDevice& device, std::size_t first_stream, const GpuJob& job, GpuRoutine* routine);
 
   // Whether a run of a count needs a further hold.
   [[nodiscard]] bool has_more() const { return job_.span_ns == 0 && queued_ < each_; }
 
   // While the device is held.
   void queue_ahead();
+
+  // The hold has ended before its release.
+  void note_lost_hold();
 
   // Notes a group that has ended, and within a span queues the next. False once none is left.
   bool poll();
@@ -32,13 +36,14 @@ class CopyStreams {
     std::uint64_t queued = 0;  // on each stream, with this group
   };
 
+  [[nodiscard]] std::uint64_t copies_in_a_group() const;
   void queue_group();
 
   CudaDevice& device_;
   GpuJob job_;
+  GpuRoutine* routine_;
   std::vector<const CopyStream*> streams_;
   std::uint64_t each_;  // the copies of each stream
-  std::uint64_t in_a_group_;
   std::uint64_t queued_ = 0;
   std::size_t groups_ = 0;
   std::deque<Group> under_way_;

@@ -262,12 +262,24 @@ std::vector<GpuBlockTime> CudaDevice::times() const {
 }
 
 unsigned long long CudaDevice::run(CheckKernel kernel, GpuCheck check, unsigned long long initial) const {
+  set_result(initial);
+  queue(kernel, check, nullptr);
+  return result();
+}
+
+void CudaDevice::set_result(unsigned long long initial) const {
+  upload(result_, &initial, sizeof initial);
+}
+
+void CudaDevice::queue(CheckKernel kernel, GpuCheck check, CUstream stream) const {
   const unsigned in_a_multiprocessor =
       std::max(cuda_attribute(device_, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / threads_, 1U);
   check.result = result_;
-  upload(result_, &initial, sizeof initial);
   launch(check_kernels_.at(static_cast<std::size_t>(kernel)), &check,
-         gpu_.multiprocessors * in_a_multiprocessor, threads_, 0, nullptr);
+         gpu_.multiprocessors * in_a_multiprocessor, threads_, 0, stream);
+}
+
+unsigned long long CudaDevice::result() const {
   return download(result_, 1).front();
 }
 

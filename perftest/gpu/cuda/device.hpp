@@ -15,7 +15,10 @@ namespace xferbench {
 
 enum class CheckKernel : std::uint8_t { fill, check_and_blank, add_source };
 
-// A stream for the driver's copies, with an event for each group of them that may be under way.
+// Behind one hold. A full queue would block, while the hold waits for this thread.
+inline constexpr std::uint64_t most_queued_copies = 256;
+
+// A stream for the driver's copies or a user's, with an event for each group of them that may be under way.
 struct CopyStream {
   CUstream stream = nullptr;
   std::array<CUevent, 3> ends{};
@@ -73,6 +76,10 @@ class CudaDevice {
 
   // On all that the GPU has. Returns the result, which begins as `initial`.
   unsigned long long run(CheckKernel kernel, GpuCheck check, unsigned long long initial = 0) const;
+  // The same in its parts, for checks that take their turn on a stream.
+  void set_result(unsigned long long initial) const;
+  void queue(CheckKernel kernel, GpuCheck check, CUstream stream) const;
+  [[nodiscard]] unsigned long long result() const;
 
   void link(GpuRing ring) const;
   // On one multiprocessor. One without loads only makes its laps, on all.

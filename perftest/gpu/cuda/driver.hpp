@@ -24,7 +24,8 @@ namespace xferbench {
   EACH(cuMemHostGetDevicePointer) EACH(cuPointerGetAttribute) EACH(cuCtxEnablePeerAccess) \
   EACH(cuCtxDisablePeerAccess) EACH(cuDevicePrimaryCtxRelease) EACH(cuStreamCreate) \
   EACH(cuStreamSynchronize) EACH(cuStreamWaitEvent) EACH(cuEventCreate) \
-  EACH(cuEventRecord) EACH(cuEventQuery) EACH(cuEventElapsedTime)
+  EACH(cuEventRecord) EACH(cuEventQuery) EACH(cuEventElapsedTime) \
+  EACH(cuCtxSynchronize)
 // clang-format on
 
 struct CudaDriver {

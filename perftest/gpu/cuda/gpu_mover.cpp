@@ -4,6 +4,7 @@
 #include "perftest/executor/pe_resources.hpp"
 #include "perftest/gpu/cuda/copy_streams.hpp"
 #include "perftest/gpu/cuda/gpu_job.hpp"
+#include "perftest/gpu/cuda/gpu_routine.hpp"
 #include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/stream.hpp"
 #include "utils/error.hpp"
@@ -37,28 +38,15 @@ class GpuMover final : public Mover {
   }
 
   Sample run(const Kernel* kernel, const RunLimit& limit) override {
-    for (CudaDevice* device : devices_) make_jobs(*device, kernel, limit);
-    introduce_partners();
-    for (CudaDevice* device : devices_) load(*device);
-    has_launched_ = false;
-    arm();
-    bool is_in_time = true;
-    resources_.stopwatch().time(
-        1,
-        [&](std::size_t) {
-          is_in_time = release_and_finish();
-          while (has_more()) {
-            arm();
-            is_in_time = release_and_finish() && is_in_time;
-          }
-        },
-        limit.count == 0);
-    if (!is_in_time) resources_.stopwatch().note_late();
-    std::vector<FlowTiming> timings;
-    for (const CudaDevice* device : devices_) collect(*device, limit.count, timings);
-    Sample sample = resources_.stopwatch().agree(*point_.placement, std::move(timings));
-    sample.tail = std::exchange(tail_, {});
-    return sample;
+    try {
+      return take_sample(kernel, limit);
+    } catch (const Error&) {
+      // A fault on the GPU shows in whichever call of the driver comes next.
+      for (const GpuFlow& one : flows_) {
+        if (calls_routine(one)) blame_routine_for_fault(*point_.kernel, one.device, one.slots.size_bytes);
+      }
+      throw;
+    }
   }
 
   std::string check_reads() override {
@@ -97,6 +85,46 @@ class GpuMover final : public Mover {
     std::uint64_t made_in_run = 0;
   };
 
+  Sample take_sample(const Kernel* kernel, const RunLimit& limit) {
+    for (CudaDevice* device : devices_) make_jobs(*device, kernel, limit);
+    introduce_partners();
+    for (CudaDevice* device : devices_) load(*device);
+    has_launched_ = false;
+    arm();
+    bool is_in_time = true;
+    resources_.stopwatch().time(
+        1,
+        [&](std::size_t) {
+          is_in_time = release_and_finish();
+          while (has_more()) {
+            arm();
+            is_in_time = release_and_finish() && is_in_time;
+          }
+        },
+        limit.count == 0);
+    if (!is_in_time) resources_.stopwatch().note_late();
+    std::vector<FlowTiming> timings;
+    for (const CudaDevice* device : devices_) collect(*device, limit.count, timings);
+    Sample sample = resources_.stopwatch().agree(*point_.placement, std::move(timings));
+    sample.tail = std::exchange(tail_, {});
+    return sample;
+  }
+
+  [[nodiscard]] bool calls_routine(const GpuFlow& one) const {
+    return one.flow.engine->queues_routines() && one.flow.kernel == nullptr && point_.kernel != nullptr &&
+           point_.kernel->is_users();
+  }
+
+  [[nodiscard]] GpuRoutine* routine_for(const GpuFlow& one, std::size_t first_stream) const {
+    if (!calls_routine(one)) return nullptr;
+    return &GpuRoutine::ready_for(
+        *point_.kernel, one.device,
+        {first_stream, one.job.thread_blocks,
+         check_of(one.slots, pattern_words(origin_of(one.flow)), one.stream.source_start),
+         point_.placement->place_of(one.flow, Arena::source),
+         point_.placement->place_of(one.flow, Arena::destination)});
+  }
+
   static GpuJob finished_job(const GpuFlow& one) {
     const std::vector<GpuJob> jobs = one.device.finished_jobs();
     return *std::ranges::find(jobs, one.job.first_thread_block, &GpuJob::first_thread_block);
@@ -119,7 +147,8 @@ class GpuMover final : public Mover {
       const Kernel* kernel = one.flow.kernel_in(chosen);
       one.job = job_of(point_, one.flow, one.slots, kernel, limit, device.threads());
       if (kernel == nullptr) {
-        one.copies.emplace(device, std::exchange(streams, streams + one.job.thread_blocks), one.job);
+        one.copies.emplace(device, streams, one.job, routine_for(one, streams));
+        streams += one.job.thread_blocks;
       } else {
         one.job.first_thread_block = std::exchange(thread_blocks, thread_blocks + one.job.thread_blocks);
       }
@@ -168,7 +197,12 @@ class GpuMover final : public Mover {
     for (bool is_busy = true; std::exchange(is_busy, false);) {
       for (GpuFlow& one : flows_) is_busy = (one.copies && one.copies->poll()) || is_busy;
     }
-    return std::ranges::count_if(devices_, [](CudaDevice* device) { return !device->finish(); }) == 0;
+    if (std::ranges::count_if(devices_, [](CudaDevice* device) { return !device->finish(); }) == 0)
+      return true;
+    for (GpuFlow& one : flows_) {
+      if (one.copies) one.copies->note_lost_hold();
+    }
+    return false;
   }
 
   void collect(const CudaDevice& device, std::uint64_t count, std::vector<FlowTiming>& timings) {

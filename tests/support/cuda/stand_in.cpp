@@ -127,6 +127,21 @@ CUresult copy_now(void* to, const void* from, std::size_t bytes) {
   return finish(nullptr);
 }
 
+// A launch or a copy waits while its stream's queue is full.
+void wait_for_room(CUstream stream) {
+  constexpr std::size_t queue_depth = 1024;
+  CUstream own = stream_of(stream);
+  if (own->work.size() < queue_depth) return;
+  simulator().run(stream == nullptr ? std::vector<stand_in::Stream*>{own} : simulator().streams,
+                  [&] { return own->work.size() < queue_depth; });
+}
+
+// A user's kernel.
+void store_byte(void* at) {
+  const char byte = 0;
+  stand_in::access(at, &byte, 1, true);
+}
+
 template <class Argument, void (*kernel)(Argument)>
 std::function<void()> bind(void* argument) {
   return [copy = *static_cast<Argument*>(argument)] { kernel(copy); };
@@ -265,6 +280,15 @@ CUresult cuCtxSetCurrent(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuCtxSynchronize() {
+  REQUIRE_CONTEXT();
+  for (stand_in::Stream* stream : simulator().streams) {
+    if (stream->gpu == current->gpu())
+      simulator().run(simulator().streams, [&] { return stream->work.empty(); });
+  }
+  return finish(nullptr);
+}
+
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
   REQUIRE_CONTEXT();
   REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
@@ -296,6 +320,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   using namespace xferbench;
   REQUIRE_CONTEXT();
   const std::map<std::string, decltype(CUfunc_st::bind)> kernels{
+      {"store_byte", bind<void*, store_byte>},
       {"move_flows", bind<GpuLaunch, move_flows>},
       {"move_singly", bind<GpuLaunch, move_singly>},
       {"measure_clock", bind<GpuClock*, measure_clock>},
@@ -330,6 +355,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
               blocks_y * blocks_z * threads_y * threads_z == 1 &&
               static_cast<int>(shared_bytes) <= function->most_shared_bytes && extra == nullptr,
           CUDA_ERROR_INVALID_VALUE);
+  wait_for_room(stream);
   simulator().enqueue(*stream_of(stream), simulator().kernel(current->gpu(), function->bind(arguments[0]),
                                                              blocks, threads, shared_bytes));
   if (!launches_block) return CUDA_SUCCESS;
@@ -396,6 +422,7 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, std::size_t bytes) {
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
   REQUIRE_CONTEXT();
   REQUIRE(reaches(to, bytes) && reaches(from, bytes), CUDA_ERROR_INVALID_VALUE);
+  wait_for_room(stream);
   simulator().enqueue(*stream_of(stream),
                       simulator().copy(current->gpu(), pointer(to), pointer(from), bytes));
   return CUDA_SUCCESS;
