@@ -75,16 +75,21 @@ def read(options: argparse.Namespace) -> tuple[Reading, Path]:
             os.path.commonpath([path.absolute() for path in folders or [file.parent for file in named]])
         )
     )
+    errors: list[str] = []
     found = [
         file
         for folder in folders
-        for file in result_files(folder if len(folders) == 1 else folder.absolute())
+        for file in result_files(folder if len(folders) == 1 else folder.absolute(), errors)
     ]
+    if not named and not found and errors:
+        raise InputError(errors[0])
     if not named and not found:
         raise InputError(
             f"{folders[0]} holds no CSV or JSON file; run xferbench first, or name another folder with -d"
         )
-    return read_files(found, root, options.launch, named), root
+    reading = read_files(found, root, options.launch, named)
+    reading.errors += errors
+    return reading, root
 
 
 def keep_chosen(reading: Reading, flag: str, field: str, chosen: Sequence[int] | None) -> None:

@@ -22,22 +22,62 @@
 namespace xferbench {
 namespace {
 
-std::vector<fs::path> json_files_under(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::error_code code;
-  for (fs::recursive_directory_iterator entry(folder, code), end; !code && entry != end;
-       entry.increment(code)) {
-    const fs::path& path = entry->path();
-    if (path.filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (to_lower(path.extension().string()) == ".json" && !fs::is_other(path) &&
-               !fs::is_directory(path)) {
-      files.push_back(path);
+bool is_at_or_above(const fs::path& folder, const fs::path& inner) {
+  return std::mismatch(folder.begin(), folder.end(), inner.begin(), inner.end()).first == folder.end();
+}
+
+// Follows links, and enters each folder once: under its own name, if the search comes by it.
+// plot/reading/folder.py searches alike.
+class FolderSearch {
+ public:
+  FolderSearch(const fs::path& top, std::vector<std::string>& complaints) : complaints_(complaints) {
+    std::error_code code;
+    top_ = fs::canonical(top, code);
+    enter(top, top_);
+    while (!links_.empty()) {
+      const auto link = links_.extract(links_.begin());
+      enter(link.value().second, link.value().first);
     }
   }
-  if (code) refuse("cannot read the folder {}: {}.", printable(folder.string()), code.message());
-  return sorted(files);
-}
+
+  std::vector<fs::path> json_files;
+
+ private:
+  void enter(const fs::path& folder, const fs::path& real) {
+    if (!entered_.insert(real).second) return;
+    std::error_code code;
+    for (fs::directory_iterator entry(folder, code), end; !code && entry != end; entry.increment(code)) {
+      if (!entry->path().filename().string().starts_with('.')) take(*entry, real);
+    }
+    if (code)
+      complaints_.push_back(
+          fmt::format("cannot read the folder {}: {}.", printable(folder.string()), code.message()));
+  }
+
+  void take(const fs::directory_entry& entry, const fs::path& real_parent) {
+    const fs::path& path = entry.path();
+    std::error_code code;
+    const bool is_link = entry.is_symlink(code);
+    const fs::path real = is_link ? fs::canonical(path, code) : real_parent / path.filename();
+    if (is_link && code) {
+      // It may be that of results on a disk that is not mounted.
+      complaints_.push_back(fmt::format("cannot follow the link {}: {}.\nMend it, or remove it.",
+                                        printable(path.string()), code.message()));
+    } else if (!entry.is_directory(code)) {
+      if (to_lower(path.extension().string()) == ".json" && !entry.is_other(code)) json_files.push_back(path);
+    } else if (!is_link) {
+      enter(path, real);
+    } else if (!is_at_or_above(real, real_parent) && !is_at_or_above(real, top_)) {
+      links_.emplace(real, path);  // one that leads back up would bring in all that lies beside the results
+    }
+  }
+
+  std::vector<std::string>& complaints_;
+  fs::path top_;
+  std::set<fs::path> entered_;
+  std::set<std::pair<fs::path, fs::path>>
+      links_;  // by their targets, so that a folder comes before its parts
+};
 
 fs::path record_file_for(const fs::path& path) {
   std::error_code missing;
@@ -115,13 +155,16 @@ std::vector<FoundFile> files_at(const std::vector<fs::path>& paths, std::vector<
   for (const fs::path& path : paths) {
     std::error_code missing;
     try {
-      const std::vector<fs::path> found =
-          fs::is_directory(path, missing) ? json_files_under(path) : std::vector{record_file_for(path)};
-      if (found.empty())
+      const std::size_t earlier_complaints = complaints.size();
+      const std::vector<fs::path> found = fs::is_directory(path, missing)
+                                              ? sorted(FolderSearch(path, complaints).json_files)
+                                              : std::vector{record_file_for(path)};
+      if (found.empty() && complaints.size() == earlier_complaints)
         refuse("{} holds no results: it has no JSON record.\nName a folder that was given as -o.",
                printable(path.string()));
       for (const fs::path& file : found) {
-        if (seen.insert(fs::absolute(file).lexically_normal()).second) files.push_back({file, &path});
+        const fs::path real = fs::canonical(fs::absolute(file).parent_path(), missing);
+        if (seen.insert(missing ? file : real / file.filename()).second) files.push_back({file, &path});
       }
     } catch (const Error& error) {
       complaints.emplace_back(error.what());

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import os
 import re
 from collections.abc import Collection, Sequence
@@ -14,7 +15,7 @@ from plot.reading.from_archive_verdict import archive_verdict_from
 from plot.reading.from_comparison import comparison_from
 from plot.reading.from_csv import is_named_as_ours, series_from_csv
 from plot.reading.from_record import series_from_record
-from plot.reading.program import Program
+from plot.reading.program import Program, real_place
 from plot.reading.text import read_text
 from plot.wording import UNPROVEN_SDMA, count_of
 
@@ -131,7 +132,7 @@ def stale_among(contents: Sequence[Content], program: Program, reading: Reading)
         one.path
         for one in contents
         if one.comparison
-        and one.path.parent.absolute() in folders
+        and real_place(one.path).parent in folders
         and counted.isdisjoint(one.comparison.new_launches)
         and is_outdated(one.comparison, one.path, left_out)
     ]
@@ -145,12 +146,42 @@ def stale_note(paths: Collection[Path]) -> str:
     return f"these are left out, as rechecks or because a newer command has replaced them: {', '.join(places)}; -c reads any file"
 
 
-def result_files(folder: Path) -> list[Path]:
-    """Each CSV, and each JSON that has none beside it."""
+def searched(top: Path, errors: list[str]) -> dict[Path, list[Path]]:
+    """The files of each folder. Links are followed as in perftest/record/stored.cpp, and no folder comes twice."""
+    real_top = top.resolve()
+    entered: set[Path] = set()
+    links: list[tuple[Path, Path]] = []
+    folders = [(real_top, top)]
+    files: dict[Path, list[Path]] = {}
+    while folders or links:
+        real, folder = folders.pop() if folders else heapq.heappop(links)
+        if real in entered:
+            continue
+        entered.add(real)
+        try:
+            for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
+                if not os.access(path, os.F_OK):
+                    errors.append(f"{path}: it cannot be reached; if it is a link, mend it or remove it")
+                elif not path.is_dir():
+                    files.setdefault(folder, []).append(path)
+                elif not path.is_symlink():
+                    folders.append((real / path.name, path))
+                elif not any(inner.is_relative_to(path.resolve()) for inner in (real, real_top)):
+                    heapq.heappush(links, (path.resolve(), path))
+        except OSError as error:
+            errors.append(f"{folder}: the folder cannot be read: {error.strerror}")
+    return files
+
+
+def result_files(folder: Path, errors: list[str] | None = None) -> list[Path]:
+    """Each CSV, and each JSON that has none beside it. What cannot be searched goes to `errors`, or else is raised."""
     files = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        paths = [Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$"))]
+    faults = [] if errors is None else errors
+    folders = searched(folder, faults)
+    if errors is None and faults:
+        raise InputError(faults[0])
+    for _, found in sorted(folders.items()):
+        paths = [path for path in found if not path.name.startswith("~$")]
         tables = [path for path in paths if path.suffix.lower() in (".csv", ".tsv")]
         stems = {path.stem for path in tables}
         files += [path for path in paths if path.name == POOLED]
@@ -194,7 +225,7 @@ def read_files(
     program = Program([*([root] if found else []), *named])
     asked = set(named)
     contents = {}
-    for path in dict.fromkeys([*named, *found]):
+    for path, *_ in grouped([*named, *found], real_place).values():
         if content := read_result(path, root, reading, program, is_named=path in asked):
             contents[content.path] = content
             asked.update([content.path] if path in asked else [])

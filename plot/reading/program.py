@@ -21,6 +21,11 @@ class Answer:
     line: bytes  # parsed again on demand, since it takes a tenth of the memory so
 
 
+def real_place(file: Path) -> Path:
+    """The same, by whichever link its folder was reached."""
+    return Path(os.path.realpath(file.parent), file.name)
+
+
 def find_program() -> str | None:
     """The one that started this script, or was installed or last built with it, or is on PATH."""
     root = Path(__file__).resolve().parents[2]
@@ -45,14 +50,16 @@ class Program:
             # It names broken files too, which this script does in its own words.
             lines = subprocess.run(words, capture_output=True, check=False).stdout.splitlines()
             return {
-                Path(one["file"]): Answer(Path(one["output_folder"]), one["left_out"], line)
+                real_place(Path(one["file"])): Answer(
+                    Path(one["output_folder"]).resolve(), one["left_out"], line
+                )
                 for line, one in zip(lines, map(json.loads, lines))
             }
         except (OSError, ValueError):
             return {}
 
     def about(self, path: Path) -> Answer | None:
-        return self.answers.get(path.absolute())
+        return self.answers.get(real_place(path))
 
     def complete(self, record: Fields, path: Path) -> None:
         """Adds the keys that a record of today would have."""
