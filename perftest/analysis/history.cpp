@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "perftest/analysis/value_order.hpp"
 #include "utils/error.hpp"
 #include "utils/text.hpp"
 
@@ -138,20 +139,6 @@ double spacing_of(const Timeline& series) {
          static_cast<double>(series.values.size() - 1);
 }
 
-// Sorts as text where `value` would sort by its numbers: each is led by its count of digits.
-std::string sort_key(std::string_view value) {
-  constexpr std::string_view digits = "0123456789";
-  std::string key;
-  for (std::size_t at = 0; at < value.size();) {
-    const std::size_t end = std::min(value.find_first_not_of(digits, at), value.size());
-    const std::size_t first = std::min(value.find_first_not_of('0', at), end);
-    key += end == at ? std::string(1, value[at])
-                     : fmt::format("{:06}{}", end - first, value.substr(first, end - first));
-    at = std::max(end, at + 1);
-  }
-  return key;
-}
-
 class HistoryJudge {
  public:
   HistoryJudge(const Archive& archive, const Rules& rules, const std::vector<SeriesHistory>& all)
@@ -228,9 +215,20 @@ void order_by_label(Archive& archive, const std::string& key) {
           "and leave out the folders without it.",
           fact, run.started, printable(key));
   }
+  const auto order_of = [&](const HostRun& run) { return ValueOrder(run.facts.at(fact).text); };
   std::stable_sort(archive.runs.begin(), archive.runs.end(), [&](const HostRun& left, const HostRun& right) {
-    return sort_key(left.facts.at(fact).text) < sort_key(right.facts.at(fact).text);
+    return order_of(left) < order_of(right);
   });
+  for (std::size_t at = 0; at < archive.runs.size(); ++at) {
+    const HostRun& run = archive.runs[at];
+    const HostRun& other = archive.runs[at > 0 ? at - 1 : archive.runs.size() - 1];
+    if (order_of(run).has_number() && (at == 0 || order_of(run).is_ordered_with(order_of(other)))) continue;
+    refuse(
+        "--order: the {} has no order, since no number tells whether '{}' comes before '{}'.\nLeave --order "
+        "out, "
+        "or measure with a count, a date or a version, such as --label n=$(git rev-list --count HEAD).",
+        fact, printable(other.facts.at(fact).text), printable(run.facts.at(fact).text));
+  }
 }
 
 History judge_history(const Archive& archive, const Rules& rules) {

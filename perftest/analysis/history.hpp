@@ -36,7 +36,7 @@ struct History {
 };
 
 // Puts the runs in the order of a label's values, with the numbers in them taken as numbers. Equal ones stay
-// in the order of their start. Refuses a run without that label.
+// in the order of their start. Refuses a run without that label, and values that have no order.
 void order_by_label(Archive& archive, const std::string& key);
 
 // Refuses an archive in which no series is long enough. The result points into it.

@@ -1,3 +1,4 @@
+import os
 import random
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
@@ -6,6 +7,7 @@ import pytest
 from archives import edit, night_id, save_night
 
 from harness import QUICK, assert_refused, document, read_json, xferbench
+from plot.reading.folder import result_files
 
 
 def steps(status, *words):
@@ -149,13 +151,82 @@ def test_a_label_orders_commits_that_were_measured_late():
     assert_refused(xferbench("history", "nights", "--order", "build", status=2), "build", "2026-01-11")
 
 
+def test_versions_are_ordered_with_their_previews():
+    versions = ["0.9", "1.0.dev3", "1.0a2", "1.0-beta", "1.0.0-rc1", "v1.0-rc.2", "1.0-RC10", "1.0"]
+    versions += ["1.0-5-g3f2a91c", "1.0-12-g0000001", "1.0.1", "1.10"]
+    for night, version in enumerate(random.Random(1).sample(versions, len(versions))):
+        save_night(night, labels={"v": version})
+    assert [one["label"] for one in document("history", "nights", "--order", "v")["launches"]] == versions
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        "1f2a91c 20e5d2b 3a77c01 4b1e9f0 55c3d8e 6d04a7b",
+        "1 2 3 4 5 sha-3f2a91c",
+        "ant bee cat dog eel fox",
+        "1.0 1.1 1.2 1.3 1.4 1.4-hotfix",
+        "1 2 3 4 5 -",
+    ],
+)
+def test_labels_without_an_order_are_refused(values):
+    for night, value in enumerate(values.split()):
+        save_night(night, labels={"v": value})
+    assert_refused(xferbench("history", "nights", "--order", "v", status=2), "has no order", "rev-list")
+
+
+def test_an_empty_newest_night_fails_and_an_older_one_is_named():
+    for night in range(1, 7):
+        save_night(night).parent.rename(f"nights/night-{night}")
+    Path("nights/night-0").mkdir()
+    Path("nights/latest").symlink_to("night-6")
+    Path("nights/night-").symlink_to("night-6")
+    words = ["history", "nights", "--junit", "nights/ci/out.xml"]
+    assert "older folders: night-0." in xferbench(*words).stdout
+    Path("nights/night-10/run-1").mkdir(parents=True)
+    assert "FAILED: no record is in night-10" in xferbench(*words, status=1).stdout
+    Path("nights/night-10/job.log").write_text("mpirun was not found")
+    xferbench(*words, status=1)
+    assert ElementTree.parse("nights/ci/out.xml").find(".//failure") is not None
+
+
+def test_where_names_have_no_order_an_empty_night_is_dated_by_its_folder():
+    save_levels(*[1] * 6)
+    Path("nights/3f2a91c").mkdir()
+    for year, status in ((2025, 0), (2027, 1)):
+        os.utime("nights/3f2a91c", (0, (year - 1970) * 365.25 * 86400))
+        assert "3f2a91c" in xferbench("history", "nights", status=status).stdout
+
+
+def test_linked_nights_count_once_and_a_dead_link_is_named():
+    Path("disk").mkdir()
+    for night in range(12):
+        folder = save_night(night, 0.67 if night >= 8 else 1).parent
+        if night >= 8:
+            folder.symlink_to(folder.rename(f"disk/{night}").resolve())
+    save_night(12, 5).parent.rename("beside")
+    for link, target in (("latest", "988"), ("loop", "."), ("up", ".."), ("988/back", "../../nights")):
+        Path("nights", link).symlink_to(target)
+    assert [step["launch"] for step in steps(1)] == [night_id(8)]
+    assert len(xferbench("export", "nights", "disk", "--format", "records").stdout.splitlines()) == 12
+    assert len(result_files(Path("nights"))) == 12
+    Path("nights/gone").symlink_to("unmounted")
+    Path("nights/itself").symlink_to("itself")
+    result = xferbench("history", "nights", status=2)
+    assert (
+        "nights/gone" in result.stderr and "nights/itself" in result.stderr and "REGRESSED" in result.stdout
+    )
+    errors = []
+    assert (len(result_files(Path("nights"), errors)), len(errors)) == (12, 2)
+
+
 def test_too_few_launches_and_a_broken_file():
     save_levels(*[1] * 5)
     assert_refused(xferbench("history", "nights", "nights/999", status=2), "needs 6 launches", "have 5")
     save_night(5)
     save_night(6).write_text("")
     result = xferbench("history", "nights", status=2)
-    assert "993/put.json is empty" in result.stderr and "no lasting step" in result.stdout
+    assert "993/put.json is empty" in result.stderr and "0 steps in 1 series" in result.stdout
 
 
 def test_labels_are_stored_as_typed():

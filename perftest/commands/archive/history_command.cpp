@@ -158,7 +158,8 @@ void add_shapes(const History& history, double threshold, VerdictReport& report)
   }
 }
 
-VerdictReport history_report(const Archive& archive, const History& history, const HistoryRequest& request) {
+VerdictReport history_report(const Archive& archive, const History& history, const NightFolders::Empty& empty,
+                             const HistoryRequest& request) {
   const GateOptions& gate = request.gate;
   VerdictReport report{.columns = {{"Newest first", to_the_left},
                                    {"Series", to_the_left},
@@ -200,6 +201,10 @@ VerdictReport history_report(const Archive& archive, const History& history, con
                     request.place_of(archive.runs.rbegin()[idle])));
     report.junit.add("failed", "newest launch", "failure", nothing);
   }
+  tell(empty.newest, "No record is in these newest folders, so see why their jobs failed, or remove them");
+  tell(empty.older, "No record is in these older folders");
+  for (const std::string& name : empty.newest)
+    report.junit.add("failed", name, "failure", "its folder holds no record");
   tell(history.too_short, fmt::format("Not judged, with under {} launches", 2 * shortest_level));
   for (const std::string& name : history.failed)
     report.junit.add("failed", name, "failure", "points failed in its newest launch");
@@ -214,22 +219,28 @@ VerdictReport history_report(const Archive& archive, const History& history, con
                   "launches, or later if some nights are bad.",
                   count_of(history.steps.size(), "step"), history.timelines.size(), 100 * gate.threshold,
                   std::ceil(100 * median(least_steps) - 1e-6), shortest_level));
-  report.status =
-      losses.empty() && history.failed.empty() && idle == 0 ? ExitStatus::done : ExitStatus::failed;
+  report.status = losses.empty() && history.failed.empty() && idle == 0 && empty.newest.empty()
+                      ? ExitStatus::done
+                      : ExitStatus::failed;
   report.headline = !losses.empty()           ? "REGRESSED: " + some_of(losses, 3)
                     : !history.failed.empty() ? "FAILED: " + some_of(history.failed, 3)
                     : idle > 0                ? "FAILED: " + nothing
+                    : !empty.newest.empty()   ? "FAILED: no record is in " + some_of(empty.newest, 3)
                     : history.steps.empty()   ? "no lasting step is shown"
                                               : "the newest level is no loss";
   return report;
 }
 
 ExitStatus run_history(const HistoryRequest& request, Console& console) {
+  NightFolders nights;
+  std::vector<fs::path> outputs = request.gate.files();
+  if (request.folder) outputs.push_back(*request.folder);
   const auto make_report = [&](Archive archive) {
     if (request.order) order_by_label(archive, *request.order);
-    return history_report(archive, judge_history(archive, request.gate.rules(Design::recorded)), request);
+    return history_report(archive, judge_history(archive, request.gate.rules(Design::recorded)),
+                          nights.empty_nights(request.paths, outputs), request);
   };
-  return publish_verdict(judge_archive(request, nullptr, make_report, console), request, console);
+  return publish_verdict(judge_archive(request, nullptr, make_report, console, &nights), request, console);
 }
 
 }  // namespace
@@ -240,10 +251,10 @@ Command history_command() {
       gate_options(request->gate)
           .without({"--strict", "--allow-other-cpu", "--allow-missing", "--benchmark-json"});
   judging.reword("--threshold", "The smallest loss that counts, in one step or several. Default: 5%.");
-  judging.options.push_back(
-      {"--order", "LABEL",
-       "Order the launches by this label's value, not by their start. Numbers in it count as numbers.",
-       [&order = request->order](const Values& values) { order = values[0]; }});
+  judging.options.push_back({"--order", "LABEL",
+                             "Order the launches by this label's value, not by their start. It must be a "
+                             "count, a date or a version.",
+                             [&order = request->order](const Values& values) { order = values[0]; }});
   return {"history",
           "When did it get slower, and what changed then?",
           {{"Arguments", {folders_argument(request->paths)}},

@@ -33,19 +33,21 @@ std::vector<std::string> read_many(const std::vector<fs::path>& paths, const Rec
 }
 
 VerdictReport judge_archive(const ArchiveRequest& request, HostFolders* hosts,
-                            const std::function<VerdictReport(Archive)>& make_report, Console& console) {
+                            const std::function<VerdictReport(Archive)>& make_report, Console& console,
+                            NightFolders* nights) {
   prepare_verdict(request);
   ArchiveBuilder builder(hosts != nullptr);
   Origins origins;
   std::vector<std::string> unread = read_many(
       request.paths,
       [&](const Record& record, const fs::path& /*file*/) {
-        return
-            [hosts, &origins, add = builder.extract(record), launch = record.launch](const RecordFile& file) {
-              add(file);
-              if (file.exclusion == Exclusion::none) origins.add(*launch);
-              if (hosts != nullptr) hosts->add(file.path, text_at(launch->machine, key::host));
-            };
+        return [hosts, nights, &origins, add = builder.extract(record),
+                launch = record.launch](const RecordFile& file) {
+          add(file);
+          if (file.exclusion == Exclusion::none) origins.add(*launch);
+          if (hosts != nullptr) hosts->add(file.path, text_at(launch->machine, key::host));
+          if (nights != nullptr) nights->add(file.output_folder, launch->started);
+        };
       },
       console);
   VerdictReport report = make_report(builder.finish());

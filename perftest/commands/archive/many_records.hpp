@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "perftest/analysis/archive.hpp"
-#include "perftest/commands/archive/host_folders.hpp"
+#include "perftest/commands/archive/empty_folders.hpp"
 #include "perftest/commands/judging.hpp"
 
 namespace xferbench {
@@ -28,7 +28,9 @@ struct ArchiveRequest : JudgingRequest {
 
 // Reads the archive, and completes the report that `make_report` gives. A file that could not be read makes
 // the status 2. With `hosts`, as in a fleet, each flow is archived and each host's folder noted.
+// `nights` notes each launch's folder.
 VerdictReport judge_archive(const ArchiveRequest& request, HostFolders* hosts,
-                            const std::function<VerdictReport(Archive)>& make_report, Console& console);
+                            const std::function<VerdictReport(Archive)>& make_report, Console& console,
+                            NightFolders* nights = nullptr);
 
 }  // namespace xferbench
