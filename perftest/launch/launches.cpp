@@ -6,6 +6,7 @@
 #include "perftest/launch/baseline.hpp"
 #include "perftest/launch/measurement.hpp"
 #include "perftest/record/output_folder.hpp"
+#include "perftest/record/resume.hpp"
 #include "perftest/report/comparison.hpp"
 #include "perftest/report/repeats.hpp"
 #include "utils/machine/timer.hpp"
@@ -160,6 +161,10 @@ class LaunchSequence {
   }
 
   void add_results(const Assignment& assignment) {
+    if (request_.resume) {
+      fresh_.records = read_resumed_repeats(judged_folders_, launch_ids_);
+      return;
+    }
     for (Record& record : read_launch(assignment.folder, assignment.launch.id)) {
       // A recheck's record lists only the fields of its suspects, which must keep their workloads.
       if (assignment.launch.role == LaunchRole::recheck) {
@@ -277,7 +282,10 @@ ExitStatus run_launches(const Request& request, const View& view, const Invocati
                         const std::function<void(const fs::path&)>& check_folder,
                         const std::function<ExitStatus(const Assignment&, Console&)>& start) {
   LaunchSequence launches(request, view, invocation, start);
-  check_folder(launches.run_folder(1));
+  for (std::uint64_t run = 1; run <= request.repeats; ++run) {
+    std::error_code missing;
+    if (run == 1 || fs::exists(launches.run_folder(run), missing)) check_folder(launches.run_folder(run));
+  }
   return launches.run();
 }
 

@@ -158,6 +158,13 @@ def test_resume_never_passes_off_another_cpu_or_build(part, key):
         assert_refused(xferbench("compare", "output", "output", status=2), "CPU model differs")
 
 
+def test_resume_never_passes_off_another_environment():
+    xferbench(*X, "-e", "10,11")
+    RECORD.write_text(json.dumps({**read_json(RECORD), "environment": {"UCX_TLS": "tcp"}}))
+    assert "--resume replaced 1 point" in xferbench(*X, "-e", 11, "--resume").stderr
+    assert sizes_in_files() == ([1024, 2048], [2048])
+
+
 def test_resume_measures_again_at_another_loop_count():
     xferbench(*X, "-e", 10)
     assert document(*X, "-e", 10, "--loop-count", 7, "--resume")["points"][0]["loop_count"] == 7

@@ -1,10 +1,11 @@
 """--engine shmem, on Open MPI's OpenSHMEM."""
 
 import json
+from pathlib import Path
 
 import pytest
 
-from harness import CONFORMANCE, MPIRUN, QUICK, XFERBENCH, assert_refused, document, run, xferbench
+from harness import CONFORMANCE, MPIRUN, QUICK, XFERBENCH, assert_refused, document, read_json, run, xferbench
 
 SHMEM = ["--engine", "shmem"]
 
@@ -42,6 +43,18 @@ def test_every_operation_is_verified_on_its_node(words):
     assert {flow["placement"] for point in record["points"] for flow in point["transfers"]} == {"verified"}
     assert "oshmem" in record["shmem_library"]["path"]
     assert all(line.startswith(("note:", " ")) for line in result.stderr.splitlines())
+
+
+def test_resume_keeps_only_the_points_of_the_present_library():
+    words = [*SHMEM, *QUICK, "--resume", "-e"]
+    xferbench(*words, 10)
+    assert "--resume kept 1 point" in xferbench(*words, "10,11").stderr
+    file = Path("output/put_float_0.json")
+    file.write_text(file.read_text().replace(read_json(file)["shmem_library"]["hash"], "older"))
+    assert "--resume replaced 1 point" in xferbench(*words, 11).stderr
+    old, new = read_json(file)["points"]
+    assert old["origin"]["software"]["shmem_library"] == "older" and "launch" not in new
+    assert "--resume replaced 1 point" in xferbench(*words, "10,11").stderr
 
 
 def test_the_users_own_job_ends_well_with_a_heap_beyond_the_default():
