@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 #include <cstdlib>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "perftest/record/json.hpp"
 #include "perftest/record/json_reader.hpp"
@@ -36,6 +38,47 @@ std::string launch_name_in(const fs::path& file) {
   }
   const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '-'; };
   return !id.empty() && id.size() < 64 && std::all_of(id.begin(), id.end(), is_plain) ? id : "unknown";
+}
+
+constexpr const char* replaced_folder = "replaced";
+
+// Also a link that leads nowhere.
+bool is_there(const fs::path& path) {
+  std::error_code missing;
+  return fs::exists(fs::symlink_status(path, missing));
+}
+
+fs::path nearest_existing(fs::path path) {
+  while (path.has_relative_path() && !is_there(path)) path = path.parent_path();
+  return path;
+}
+
+struct Copy {
+  fs::path from;
+  fs::path to;
+};
+
+// All appear whole, or else nothing is left of them, nor of the folders that were made for them.
+void copy_together(const std::vector<Copy>& copies) {
+  if (copies.empty()) return;
+  const fs::path folder = copies.front().to.parent_path();
+  const fs::path existing = nearest_existing(folder);
+  const auto temporary = [&](const Copy& copy) {
+    return folder / fmt::format(".{}.{}.tmp", copy.to.filename().string(), getpid());
+  };
+  std::error_code code;
+  fs::create_directories(folder, code);
+  for (const Copy& copy : copies) {
+    if (!code) fs::copy_file(copy.from, temporary(copy), fs::copy_options::overwrite_existing, code);
+  }
+  for (const Copy& copy : copies) {
+    if (!code) fs::rename(temporary(copy), copy.to, code);
+  }
+  if (!code) return;
+  for (const Copy& copy : copies) unlink(temporary(copy).c_str());
+  for (fs::path made = folder; made != existing; made = made.parent_path()) rmdir(made.c_str());
+  fail("cannot keep {}: {}.\nThe earlier result is unchanged.", printable(copies.front().to.string()),
+       code.message());
 }
 
 }  // namespace
@@ -81,15 +124,34 @@ FileDescriptor lock_folder(const fs::path& folder) {
 OutputFolder::OutputFolder(fs::path folder, const Plan& plan) : folder_(std::move(folder)) {
   prepare_folder(folder_);
   std::set<std::string> prepared{""};
+  bool replaces = false;
   for (const Series& series : plan.series) {
     if (prepared.insert(series.variant.text()).second) prepare_folder(folder_ / series.variant.text());
     for (const char* extension : {".csv", ".json"}) {
+      const fs::path file = folder_ / (series.path() + extension);
       std::error_code missing;
-      if (fs::is_directory(folder_ / series.variant.text() / (series.name + extension), missing)) {
+      if (fs::is_directory(file, missing))
         refuse_folder(folder_, fmt::format("{}{} is a folder", series.name, extension));
+      for (const fs::path& earlier : {file, fs::path(file.string() + ".bak")}) {
+        if (!fs::exists(earlier, missing)) continue;
+        require_replaceable(earlier);
+        replaces = true;
       }
     }
   }
+  if (replaces && is_there(folder_ / replaced_folder)) prepare_folder(folder_ / replaced_folder);
+}
+
+// It may be another user's.
+void OutputFolder::require_replaceable(const fs::path& file) const {
+  const std::string name = printable(file.lexically_relative(folder_).string());
+  if (access(file.c_str(), R_OK) != 0) refuse_folder(folder_, name + " cannot be read, and so not be kept");
+  struct stat own {};
+  struct stat parent {};
+  const uid_t user = geteuid();
+  if (lstat(file.c_str(), &own) == 0 && stat(file.parent_path().c_str(), &parent) == 0 &&
+      (parent.st_mode & S_ISVTX) != 0 && user != 0 && user != own.st_uid && user != parent.st_uid)
+    refuse_folder(folder_, fmt::format("it is sticky, so only the owner of {} may replace that", name));
 }
 
 // Keeps the pair that has the suffix, and returns its folder; none if there is no such pair.
@@ -100,22 +162,22 @@ fs::path OutputFolder::keep_for_good(const Series& series, const std::string& su
   if (!fs::exists(now(names[0]), code) && !fs::exists(now(names[1]), code)) return {};
   // Files that have been edited may share an id.
   const std::string id = launch_name_in(now(names[0]));
-  fs::path kept = folder_ / "replaced" / id;
+  fs::path kept = folder_ / replaced_folder / id;
   const auto then = [&](const std::string& name) { return kept / (name + ".bak"); };
   const auto is_taken = [&](const std::string& name) {
-    return fs::exists(then(name), code) && read_system_bytes(then(name)) != read_system_bytes(now(name));
+    if (fs::exists(then(name), code)) return read_system_bytes(then(name)) != read_system_bytes(now(name));
+    // Another user may have kept other series of that launch.
+    return is_there(kept) && access(nearest_existing(then(name)).c_str(), W_OK | X_OK) != 0;
   };
   for (int number = 2; std::any_of(names.begin(), names.end(), is_taken); ++number)
     kept.replace_filename(fmt::format("{}.{}", id, number));
+  // Copies, since a file may be a link to one that others go on writing to.
+  std::vector<Copy> copies;
   for (const std::string& name : names) {
-    if (!fs::exists(now(name), code) || fs::exists(then(name), code)) continue;
-    fs::create_directories(then(name).parent_path(), code);
-    // A copy, since the file may be a link to one that others go on writing to.
-    if (!code) fs::copy_file(now(name), then(name), code);
-    if (code)
-      fail("cannot keep {}: {}.\nThe earlier result is unchanged.", printable(then(name).string()),
-           code.message());
+    if (fs::exists(now(name), code) && !fs::exists(then(name), code))
+      copies.push_back({now(name), then(name)});
   }
+  copy_together(copies);
   return kept;
 }
 

@@ -38,6 +38,7 @@ class OutputFolder {
   [[nodiscard]] const std::set<fs::path>& replaced() const { return replaced_; }
 
  private:
+  void require_replaceable(const fs::path& file) const;
   fs::path keep_for_good(const Series& series, const std::string& suffix);
 
   fs::path folder_;
