@@ -1,8 +1,10 @@
-"""Seeded sequences of runs, interruptions, resumes and repeats into one folder."""
+"""Seeded sequences of runs, interruptions, resumes, repeats, links, full disks and changed libraries in one folder."""
 
 import json
 import os
 import random
+import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -10,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import QUICK, RIGGED, XFERBENCH, assert_refused, document, read_json, run, xferbench
+from harness import BUILD, QUICK, RIGGED, XFERBENCH, assert_refused, document, read_json, run, xferbench
 from plot.reading.folder import read_files, result_files
 
 X = ["-b", 1, "--batch", 0, "--kernel", "gated", *QUICK]
@@ -33,10 +35,31 @@ def interrupt(words, launch, meanwhile=lambda: None):
     assert process.returncode in (0, 130)
 
 
+def on_a_full_disk(words, free_pages):
+    """Runs on a copy of the folder that has so little room, and takes back what is left there."""
+    script = f"""mv out was; mkdir out; mount -t tmpfs -o size=16m tmpfs out; cp -a was/. out
+        head -c {free_pages * 4096} /dev/zero > out/.room; cat /dev/zero > out/.filler || true; rm out/.room
+        {shlex.join(map(str, [RIGGED, *words]))} || test $? = 1
+        rm out/.filler; rm -r was; cp -a out was; umount out; rmdir out; mv was out"""
+    run("unshare", "--mount", "bash", "-ec", script)
+
+
+def add_a_link(choices, step):
+    """A second name, a loop, or a launch's folder that moves to another disk."""
+    repeats = [path for path in sorted(Path("out").glob("run-*")) if not path.is_symlink()]
+    if repeats and choices.random() < 0.5:
+        moved = choices.choice(repeats)
+        moved.symlink_to(moved.rename(f"disk-{step}").resolve())
+    else:
+        Path(f"out/link-{step}").symlink_to(choices.choice([".", "..", *(path.name for path in repeats)]))
+
+
 def measured_points():
     """The labels of every point in the folder, wherever it is kept, by its launch and its samples."""
     found = {}
-    for file in [*Path("out").rglob("*.json"), *Path("out").glob("**/replaced/**/*.json.bak")]:
+    for file in [Path(folder, name) for folder, _, names in os.walk(".") for name in names]:
+        if not file.name.endswith(".json.bak" if "replaced" in file.parts else ".json"):
+            continue
         record = read_json(file)
         labels = {one["launch"]["id"]: one.get("labels") for one in [record, *record.get("launches", [])]}
         for point in record["points"]:
@@ -59,19 +82,58 @@ def assert_readers_agree():
     assert sum(point.launches or 1 for series in drawn for point in series.points) == len(rows)
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_no_point_is_lost_or_relabelled_and_all_readers_count_alike(seed):
+@pytest.mark.parametrize(
+    ("seed", "trouble"), [(1, "stop"), (2, "stop"), (3, "stop"), (4, "library"), (5, "library")]
+)
+def test_no_point_is_lost_or_relabelled_and_all_readers_count_alike(seed, trouble):
     choices = random.Random(seed)
+    shutil.copy(BUILD / "tests/libroutines.so", "libmine.so")
+    kernel = "gated" if trouble == "stop" else "./libmine.so:right"
     known = {}
-    for _ in range(6):
+    old_hashes, hashes = set(), set()
+    for step, event in enumerate(["none", *choices.sample([trouble, trouble, "full", "link", "link"], 5)]):
         repeats = choices.choice([1, 1, 2, 3])
-        words = [*X, "-o", "out", "-t", choices.choice(["put", "get", "put,get"]), "--repeat", repeats]
-        words += ["-e", choices.choice(["12,14", "12,13,14"]), *choices.choice([[], ["--resume"]])]
+        tests = choices.choice(["put", "get", "put,get"])
+        words = [
+            "-b",
+            1,
+            "--batch",
+            0,
+            "--kernel",
+            kernel,
+            *QUICK,
+            "-o",
+            "out",
+            "-t",
+            tests,
+            "--repeat",
+            repeats,
+        ]
+        words += ["-e", choices.choice(["12,14", "12,13,14"])]
+        words += ["--resume"] if event == "library" else choices.choice([[], ["--resume"]])
         words += choices.choice([[], ["--label", "job=a"], ["--label", "job=b"]])
-        if choices.random() < 0.4:
+        if event == "link":
+            add_a_link(choices, step)
+        if event == "library":
+            with Path("libmine.so").open("ab") as library:
+                library.write(b"built again")
+            old_hashes |= hashes
+        links = {path: path.readlink() for path in Path("out").glob("*") if path.is_symlink()}
+        if event == "stop":
             interrupt(words, f"run-{choices.randint(1, repeats)}" if repeats > 1 else "out")
+        elif event == "full" and os.geteuid() == 0:
+            on_a_full_disk(words, choices.randint(2, 8))
         else:
-            run(RIGGED, *words)
+            printed = run(RIGGED, *words).stdout
+            assert repeats == 1 or f"The medians of {repeats} launches" in printed, words
+            for test in tests.split(","):
+                file = Path("out", f"run-{repeats}" if repeats > 1 else "", f"{test}_float_0.json")
+                for point in read_json(file)["points"] if trouble == "library" else ():
+                    hashes.add(point["kernel_library"]["hash"])
+                    assert (point["kernel_library"]["hash"] in old_hashes) == (
+                        "other origin" in point["marks"]
+                    )
+        assert all(path.readlink() == target for path, target in links.items())
         now = measured_points()
         assert known.items() <= now.items(), words
         known = now
