@@ -7,6 +7,7 @@
 
 #include "perftest/record/keys.hpp"
 #include "perftest/record/reader.hpp"
+#include "perftest/record/steering.hpp"
 #include "perftest/record/stored.hpp"
 #include "perftest/record/which_launches.hpp"
 #include "perftest/version.hpp"
@@ -87,7 +88,8 @@ bool is_replaced(const fs::path& file, const Record& record, const std::string& 
 }
 
 bool are_made_alike(const Launch& one, const Launch& other) {
-  return one.software == other.software && one.environment == other.environment &&
+  return one.software == other.software &&
+         steering_among(one.environment) == steering_among(other.environment) &&
          model_of(one.machine) == model_of(other.machine);
 }
 

@@ -159,8 +159,7 @@ def test_resume_never_passes_off_another_cpu_or_build(part, key):
 
 
 def test_resume_never_passes_off_another_environment():
-    xferbench(*X, "-e", "10,11")
-    RECORD.write_text(json.dumps({**read_json(RECORD), "environment": {"UCX_TLS": "tcp"}}))
+    xferbench(*X, "-e", "10,11", env={"UCX_TLS": "sm,self"})
     assert "--resume replaced 1 point" in xferbench(*X, "-e", 11, "--resume").stderr
     assert sizes_in_files() == ([1024, 2048], [2048])
 
