@@ -39,7 +39,6 @@ void add_interval_columns(const std::string& lead, Json& row) {
     if (row.contains(Key(lead + keys_of_secondary(which).value)))
       names.push_back(keys_of_secondary(which).interval);
   }
-  if (!lead.empty()) names.emplace_back(key::interval);
   for (const std::string& name : names) {
     for (const char* end : {"_low", "_high"}) row.emplace(lead + name + end, Json());
   }
@@ -88,7 +87,7 @@ std::vector<Json> export_rows(RecordedPoint point, const std::string& name, cons
     // Every flow has these, also where its point failed or it was not measured alone.
     if (point.fields.contains(key::pattern)) {
       for (const char* column :
-           {"gb_per_s", "alone_gb_per_s", "slowdown", "slowdown_interval_low", "slowdown_interval_high"})
+           {"gb_per_s", "interval_low", "interval_high", "alone_gb_per_s", "slowdown", "slowdown_interval_low", "slowdown_interval_high"})
         own.emplace(std::string("transfer_") + column, Json());
     }
     add_interval_columns("transfer_", own);
