@@ -88,11 +88,18 @@ std::optional<std::string> read_system_file(const fs::path& path) {
   return content ? std::optional<std::string>(trim(*content)) : std::nullopt;
 }
 
-std::string hash_of_file(const fs::path& path) {
-  const std::optional<std::string> bytes = read_system_bytes(path);
-  if (!bytes) refuse("cannot read {}.\nCheck its permissions.", printable(path.string()));
+std::string hash_of_files(const std::vector<fs::path>& paths) {
   std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : *bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  std::vector<char> bytes(64 * kib);
+  for (const fs::path& path : paths) {
+    const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    for (ssize_t count = 0; (count = read(file.get(), bytes.data(), bytes.size())) != 0;) {
+      if (count < 0 && errno != EINTR)
+        refuse("cannot read {}.\nCheck its permissions.", printable(path.string()));
+      for (ssize_t at = 0; at < count; ++at)
+        hash = (hash ^ static_cast<unsigned char>(bytes[at])) * 0x100000001b3;
+    }
+  }
   return fmt::format("{:016x}", hash);
 }
 

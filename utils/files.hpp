@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace xferbench {
 
@@ -39,7 +40,10 @@ std::optional<std::string> read_system_file(const fs::path& path);
 
 // 64-bit FNV-1a in hexadecimal, which every build and release computes alike. It tells files apart, and is no
 // guard against forgery.
-std::string hash_of_file(const fs::path& path);
+std::string hash_of_files(const std::vector<fs::path>& paths);
+inline std::string hash_of_file(const fs::path& path) {
+  return hash_of_files({path});
+}
 
 // A user's text file as UTF-8, without its byte-order mark. Refuses one that is unreadable or over 256 MiB.
 std::string read_user_file(const fs::path& path);

@@ -13,7 +13,7 @@ namespace xferbench {
 Kernel KernelTable::load(const std::string& name) const {
   const std::string library = name.substr(0, name.rfind(':'));
   const std::string symbol = name.substr(library.size() + 1);
-  void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* handle = libraries_.open(library);
   link_map* named = nullptr;
   if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&named)) != 0) {
     refuse("--kernel {}: the library cannot be loaded ({}).\n{}", printable(name),
@@ -48,7 +48,7 @@ Kernel KernelTable::load(const std::string& name) const {
           .summary = "a user's routine",
           .loops = loops_around(reinterpret_cast<CopyRoutine>(address)),
           .library_path = texts_.emplace_back(fs::absolute(named->l_name).lexically_normal()),
-          .library_hash = texts_.emplace_back(hash_of_file(named->l_name))};
+          .library_hash = texts_.emplace_back(libraries_.checked_hash(name, handle))};
 }
 
 std::span<const Kernel> KernelTable::with(const std::vector<std::string>& names) const {

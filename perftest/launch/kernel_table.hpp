@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/kernel.hpp"
+#include "perftest/launch/routine_libraries.hpp"
 
 namespace xferbench {
 
@@ -23,6 +24,7 @@ class KernelTable {
 
   std::span<const Kernel> built_in_;
   mutable std::vector<Kernel> all_;
+  mutable RoutineLibraries libraries_;
   mutable std::deque<std::string> texts_;  // that the user's kernels point to
 };
 
