@@ -4,6 +4,7 @@
 #include "perftest/launch/census.hpp"
 #include "perftest/launch/stages.hpp"
 #include "perftest/plan/gpu_choice.hpp"
+#include "perftest/plan/routine_use.hpp"
 #include "perftest/record/output_folder.hpp"
 #include "perftest/record/planned.hpp"
 #include "utils/text.hpp"
@@ -64,6 +65,7 @@ Plan plan_without_mpi(const Measurement& measurement, const Request& request, in
   if (!request.launch.hosts.empty()) spread_over(request.launch.hosts, cluster);
   cluster.mpi_serves_threads = request.launch.threads != MpiThreads::funneled;
   Plan plan = measurement.plan(options_of_a_launch(request), std::move(cluster), kernels);
+  require_routines_run(request.options, plan);
   require_readable_records(plan);
   return plan;
 }

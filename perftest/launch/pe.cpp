@@ -17,6 +17,7 @@
 #include "perftest/mpi/mpi_settings.hpp"
 #include "perftest/mpi/one_sided_probe.hpp"
 #include "perftest/plan/gpu_choice.hpp"
+#include "perftest/plan/routine_use.hpp"
 #include "perftest/plan/stage.hpp"
 #include "perftest/record/planned.hpp"
 #include "utils/lists.hpp"
@@ -185,6 +186,7 @@ ExitStatus run_as_pe(const Measurement& measurement, Request request, const Assi
     std::unique_ptr<Reporter> reporter;
     world.agree([&] {
       plan = measurement.plan(options_of_a_launch(request), std::move(cluster), kernels);
+      require_routines_run(request.options, plan);
       if (!assignment.only.empty()) keep_suspects(assignment.only, measurement.kind, plan);
       if (world.rank() != 0) return;
       require_readable_records(plan);

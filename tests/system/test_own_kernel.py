@@ -87,6 +87,27 @@ def test_a_crash_or_a_hang_is_named_and_earlier_points_are_kept(symbol, words, p
 
 
 @pytest.mark.parametrize(
+    ("words", "phrase"),
+    [
+        ("--engine mpi --kernel ./libmine.so:right", "the mpi engine makes its own copies"),
+        ("-t send --dry-run --kernel ./libmine.so:right", "the mpi engine"),
+        ("flows --engine cma --kernel ./libmine.so:right", "the cma engine"),
+        ("-t read --kernel auto,./libmine.so:right", "has no loop for read"),
+        ("latency --mode ladder --kernel ./libmine.so:right", "no point of this command"),
+    ],
+)
+def test_a_routine_that_would_not_run_is_refused(words, phrase):
+    assert_refused(xferbench(*words.split(), status=2), "would not run", phrase)
+
+
+def test_a_routine_that_would_not_run_is_refused_by_ab_and_in_the_users_job():
+    words = ["--engine", "mpi", *mine("right")]
+    assert "would not run" in xferbench("ab", " ".join(words), " ".join(words), status=2).stderr
+    assert_refused(run(*MPIRUN, "-np", 2, XFERBENCH, *words, status=2), "would not run")
+    xferbench("--engine", "mpi,direct", *mine("right"), "--dry-run")
+
+
+@pytest.mark.parametrize(
     ("name", "phrase"),
     [
         ("./absent.so:f", "cannot be loaded"),
