@@ -82,25 +82,42 @@ Sample RoutineGuard::run(const SampleRequest& request, const std::function<Sampl
   }
 }
 
+void RoutineGuard::check(std::function<std::string()> label, const std::function<void()>& calls) {
+  const auto watch_check = [&](std::function<std::string()> checked) {
+    const std::lock_guard lock(mutex_);
+    checked_ = std::move(checked);
+    seconds_ = 0;
+  };
+  const CrashHandlers handlers;
+  watch_check(std::move(label));
+  try {
+    calls();
+  } catch (...) {
+    watch_check(nullptr);
+    throw;
+  }
+  watch_check(nullptr);
+}
+
 std::string RoutineGuard::failure(double seconds, double timeout_seconds) {
   const std::lock_guard lock(mutex_);
   if (!broken_.empty()) return broken_;
-  if (sample_.empty()) return "";
+  if (sample_.empty() && !checked_) return "";
+  const std::string label = checked_ ? checked_() : sample_;
+  const char* kept = checked_ ? "Nothing was measured." : "The points that were measured before are saved.";
   if (const int signal = crash_signal; signal != 0) {
-    return fmt::format("{}:\nthe routine crashed: {}{}.\n{}The points that were measured before are saved.",
-                       sample_,
+    return fmt::format("{}:\nthe routine crashed: {}{}.\n{}{}", label,
                        to_lower(strsignal(signal)),  // NOLINT(concurrency-mt-unsafe)
                        crash_address == nullptr ? "" : fmt::format(" at address {}", crash_address.load()),
                        is_for_gpu_ ? "It runs on the host, and its pointers are a GPU's: it may only pass "
                                      "them to a kernel or a copy. "
-                                   : "");
+                                   : "",
+                       kept);
   }
   if ((seconds_ += seconds) <= timeout_seconds) return "";
   return fmt::format(
-      "{}:\nthe routine hangs: one sample has taken over {:g} s.\nThe points that were measured before are "
-      "saved. "
-      "Raise --timeout if it is only slow.",
-      sample_, timeout_seconds);
+      "{}:\nthe routine hangs: {} has taken over {:g} s.\n{} Raise --timeout if it is only slow.", label,
+      checked_ ? "the check" : "one sample", timeout_seconds, kept);
 }
 
 }  // namespace xferbench

@@ -21,6 +21,9 @@ class RoutineGuard {
   // Takes a sample. If a user's routine crashes in it, this never returns.
   Sample run(const SampleRequest& request, const std::function<Sample()>& sample);
 
+  // The same for calls before anything is measured. `label` names the latest, and any thread may ask it.
+  void check(std::function<std::string()> label, const std::function<void()>& calls);
+
   // For the watchdog, with the time since its last call. Empty while all is well.
   std::string failure(double seconds, double timeout_seconds);
 
@@ -31,6 +34,7 @@ class RoutineGuard {
   std::string sample_;  // that is being taken
   std::string broken_;  // why, after a BrokenRoutine
   bool is_for_gpu_ = false;
+  std::function<std::string()> checked_;
   double seconds_ = 0;
 };
 

@@ -9,6 +9,7 @@
 #include "perftest/launch/measurement.hpp"
 #include "perftest/launch/relay.hpp"
 #include "perftest/launch/reporter.hpp"
+#include "perftest/launch/routine_check.hpp"
 #include "perftest/launch/stages.hpp"
 #include "perftest/launch/watchdog.hpp"
 #include "perftest/measure/measurer.hpp"
@@ -209,6 +210,7 @@ ExitStatus run_as_pe(const Measurement& measurement, Request request, const Assi
         watchdog_handlers(job, timeout_seconds, reporter.get(), executor.routine_guard()));
     // Until here the launcher keeps the time, and from here the watchdogs do.
     if (job.assignment && job.rank == 0) send_notice(Notice::started, 0);
+    check_routines(world, plan, executor.routine_guard(), invocation.console);
     const ExitStatus status = measure_plan(executor, plan, request.resume, reporter.get());
     watchdog.reset();
     if (job.assignment && job.spans_hosts) send_notice(Notice::left, job.rank);

@@ -1,4 +1,5 @@
-// A user's library of copy routines, all but the first two wrong in a known way from 1 KiB up.
+// A user's library of copy routines, all but the first two wrong in a known way from 1 KiB up, or at the
+// one size that WRONG_AT gives.
 
 #include <unistd.h>
 
@@ -8,10 +9,16 @@
 
 namespace {
 
+bool goes_wrong(std::size_t bytes) {
+  static const char* const only = std::getenv("WRONG_AT");  // NOLINT(concurrency-mt-unsafe)
+  static const std::size_t size = only == nullptr ? 0 : std::strtoul(only, nullptr, 10);
+  return size == 0 ? bytes >= 1024 : bytes == size;
+}
+
 // Copies, and says whether to go wrong.
 bool copies_much(char* to, const char* from, std::size_t bytes) {
   std::memcpy(to, from, bytes);
-  return bytes >= 1024;
+  return goes_wrong(bytes);
 }
 
 }  // namespace
@@ -31,7 +38,7 @@ void sleeps(char* to, const char* from, std::size_t bytes) {
 }
 
 void loses_a_byte(char* to, const char* from, std::size_t bytes) {
-  std::memcpy(to, from, bytes >= 1024 ? bytes - 1 : bytes);
+  std::memcpy(to, from, goes_wrong(bytes) ? bytes - 1 : bytes);
 }
 
 void writes_after(char* to, const char* from, std::size_t bytes) {

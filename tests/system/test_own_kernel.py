@@ -27,6 +27,10 @@ def library(own_folder):
     shutil.copy(BUILD / "tests/libroutines.so", "libmine.so")
 
 
+# A size that the check before the timing does not try.
+UNCHECKED = {"WRONG_AT": "3072"}
+
+
 def mine(symbol):
     return ["--kernel", f"./libmine.so:{symbol}"]
 
@@ -51,7 +55,7 @@ def test_it_runs_wherever_a_kernel_does(words):
 @pytest.mark.parametrize(
     ("symbol", "phrase"),
     [
-        ("loses_a_byte", "byte 1023 of slot"),
+        ("loses_a_byte", "byte 3071 of slot"),
         ("writes_after", "where nothing may be written"),
         ("writes_before", "wrong data"),
         ("changes_its_source", r"changed its source .*byte 5 of slot"),
@@ -59,14 +63,15 @@ def test_it_runs_wherever_a_kernel_does(words):
 )
 def test_wrong_data_fails_its_own_point_and_no_other(symbol, phrase, cache):
     kernels = f"./libmine.so:{symbol},memcpy"
-    result = xferbench("--kernel", kernels, "-t", "put,get", "-e", "6,10", "--cache", cache, *QUICK, status=1)
-    assert re.search(f"1 KiB, .*kernel ./libmine.so:{symbol}:\n.*{phrase}", result.stderr)
+    words = ["-t", "put,get", "--size", "64,3072", "--cache", cache, *QUICK]
+    result = xferbench("--kernel", kernels, *words, env=UNCHECKED, status=1)
+    assert re.search(f"3 KiB, .*kernel ./libmine.so:{symbol}:\n.*{phrase}", result.stderr)
     assert "6 verified, 2 failed" in result.stdout
 
 
 def test_a_changed_source_is_found_in_flows():
-    result = xferbench("flows", "-e", 12, *mine("changes_its_source"), *QUICK, status=1)
-    assert "changed its source" in result.stderr
+    result = xferbench("flows", "--size", 3072, *mine("changes_its_source"), *QUICK, env=UNCHECKED, status=1)
+    assert "changed its source" in result.stderr and "a check of" not in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -79,11 +84,38 @@ def test_a_changed_source_is_found_in_flows():
     ],
 )
 def test_a_crash_or_a_hang_is_named_and_earlier_points_are_kept(symbol, words, phrase):
-    result = xferbench(*mine(symbol), "-e", "6,10", "--offset", "1:3", *words, *QUICK, status=1)
-    assert f"put float, 1 KiB, offsets 1 and 3, kernel ./libmine.so:{symbol}:" in result.stderr
+    result = xferbench(
+        *mine(symbol), "--size", "64,3072", "--offset", "1:3", *words, *QUICK, env=UNCHECKED, status=1
+    )
+    assert f"put float, 3 KiB, offsets 1 and 3, kernel ./libmine.so:{symbol}:" in result.stderr
     assert phrase in result.stderr and result.stderr.count("error:") == 1
     (record,) = Path("output").glob("*.json")
     assert [(point["size_bytes"], point["status"]) for point in read_json(record)["points"]] == [(64, "ok")]
+
+
+@pytest.mark.parametrize(
+    ("symbol", "size", "phrase"),
+    [
+        ("loses_a_byte", 1, "did not write byte 0"),
+        ("loses_a_byte", 2**24 + 1, f"did not write byte {2**24}"),
+        ("writes_after", 397, "wrote past its destination"),
+        ("writes_before", 4095, "wrote before its destination"),
+        ("changes_its_source", 77, "changed its source, at byte 5"),
+        ("overflows_its_stack", 65, "crashed: segmentation fault at address"),
+        ("hangs", 33, "hangs: the check has taken over 3 s"),
+    ],
+)
+def test_a_routine_is_checked_at_sizes_that_the_run_does_not_measure(symbol, size, phrase):
+    result = xferbench(*mine(symbol), "-e", 12, "--timeout", 3, *QUICK, env={"WRONG_AT": str(size)}, status=1)
+    assert re.search(f"check of {size} bytes?, .*libmine.so:{symbol}:\n.*{phrase}", result.stderr)
+    assert result.stderr.count("error:") == 1 and not list(Path().glob("output/*.json"))
+
+
+def test_a_routine_is_checked_at_each_pair_of_alignments():
+    Path("odd.c").write_text("""#include <string.h>
+        void f(char *to, char *from, size_t n) { memcpy(to, from, n - ((size_t)to % 64 == 2 && (size_t)from % 64 == 1)); }""")
+    run("cc", "-shared", "-fPIC", "odd.c", "-o", "odd.so")
+    assert "1 byte, offsets 1 and 2" in xferbench("--kernel", "./odd.so:f", "-e", 12, *QUICK, status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -135,7 +167,9 @@ def test_every_pe_needs_the_same_library(content, phrase):
 
 def test_kernels_of_one_list_are_compared_by_size():
     words = ["-e", "6,10", "--loop-count", 1, "--arena-size", "1MiB", "--samples", 15, "-b", 1, "-a", "md"]
-    text = xferbench("--kernel", "./libmine.so:sleeps,libc.so.6:memmove,auto", *words).stdout
+    result = xferbench("--kernel", "./libmine.so:sleeps,libc.so.6:memmove,auto", *words)
+    assert "sleeps was too slow to be checked" in result.stderr
+    text = result.stdout
     assert "./libmine.so:sleeps is slower from 64 B to 1 KiB" in " ".join(text.split())
     ratios = read_json("output/kernel=libmine.so-sleeps/put_float_0.json")["kernel_ratios"]
     assert [one["against"] for one in ratios] == ["libc.so.6:memmove", "auto"]
