@@ -67,7 +67,10 @@ Cause cause_of(const Change& figure, const Change& ratio, const Change& referenc
     return Cause::unknown;
   if (ratio_moved && (rules.relative || !reference_moved || way * ratio.value >= way * reference.value))
     return Cause::software;
-  return reference_moved ? Cause::machine : Cause::unknown;
+  if (!reference_moved) return Cause::unknown;
+  // Sides that take turns share their machine, so what one does to the reference is its own doing too.
+  if (rules.design == Design::paired) return is_shown(figure) ? Cause::software : Cause::unknown;
+  return Cause::machine;
 }
 
 std::vector<double> log_ratios(std::vector<double> left, const std::vector<double>& right) {

@@ -19,7 +19,8 @@ sys.path.insert(0, sys.argv[1])
 from records import point, save
 with open("turns", "a") as turns:
     turns.write(sys.argv[2] + "\\n")
-save(sys.argv[-1] + "/put.json", [point(8, float(os.environ["SPEED"]))], launch=str(time.time_ns()))
+speed = float(os.environ["SPEED"])
+save(sys.argv[-1] + "/put.json", [point(8, speed, reference_gb_per_s=speed)], launch=str(time.time_ns()))
 """
 
 
@@ -28,6 +29,8 @@ def test_ab_takes_turns_without_a_shell_until_the_ratios_decide():
     fake = shlex.join([sys.executable, "-B", "fake.py", str(ROOT / "tests/support")])
     result = document("ab", f"SPEED=10 {fake} 'a a'", f"SPEED=8 {fake} $b;", "--max-time", "1000", status=1)
     assert result["points"][0]["change"] == pytest.approx(-0.2)
+    # The reference fell just as far, but on the same machine.
+    assert result["points"][0]["cause"] == "software"
     turns = Path("turns").read_text().splitlines()
     assert [sorted(turns[start : start + 2]) for start in range(0, len(turns), 2)] == [["$b;", "a a"]] * 6
     assert result["paired"] and any("paired" in finding for finding in result["findings"])
