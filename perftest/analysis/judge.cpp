@@ -33,6 +33,11 @@ std::vector<double> launch_means(const MatchedPoints& points,
   return means;
 }
 
+// One launch against several. Those say how much launches scatter, but not what befell the one.
+bool is_lopsided(const LaunchFigures& launches, Design design) {
+  return design == Design::stored && (launches.base.size() == 1) != (launches.fresh.size() == 1);
+}
+
 // How a point or a series has changed in one respect: its figure, its reference, or their ratio.
 struct JudgedChange {
   Change change;
@@ -51,8 +56,14 @@ struct JudgedChange {
         launches.fresh.end() - std::min<std::ptrdiff_t>(std::ssize(launches.fresh), 3), launches.fresh.end());
     stays_slow = is_worse(exact(std::exp(trimmed_mean(launches.fresh))), base, tolerance) &&
                  is_worse(exact(std::exp(median(later))), base, tolerance);
-    if (verdict == Verdict::regressed && design == Design::rechecked && !stays_slow)
+    const bool lopsided = is_lopsided(launches, design);
+    if (verdict == Verdict::regressed && (design == Design::rechecked || lopsided) && !stays_slow)
       verdict = Verdict::inconclusive;
+    // --baseline would measure it again, whatever the size of the change.
+    if (lopsided && launches.fresh.size() == 1 && verdict != Verdict::unchanged) {
+      verdict = Verdict::inconclusive;
+      margin = INFINITY;
+    }
   }
 };
 
@@ -119,12 +130,15 @@ class ComparedFamily {
   void judge_into(Comparison& comparison, double error_rate) {
     const Rules& rules = comparison.rules;
     const auto changes_of = [&](const std::vector<LaunchFigures>& launches) {
-      const double drift = rules.design != Design::rechecked ? 0
-                           : &launches == &ratios_           ? drift_of_a_ratio
-                                                             : drift_of_a_figure;
-      const std::vector<ChangeEstimate> estimates = estimate_changes(
-          launches,
-          {error_rate / static_cast<double>(figures_.size()), rules.design == Design::paired, drift});
+      EstimateRules estimating{error_rate / static_cast<double>(figures_.size()),
+                               rules.design == Design::paired};
+      const std::vector<ChangeEstimate> steady = estimate_changes(launches, estimating);
+      estimating.drift = &launches == &ratios_ ? drift_of_a_ratio : drift_of_a_figure;
+      std::vector<ChangeEstimate> estimates = estimate_changes(launches, estimating);
+      for (std::size_t index = 0; index < estimates.size(); ++index) {
+        if (rules.design != Design::rechecked && !is_lopsided(launches[index], rules.design))
+          estimates[index] = steady[index];
+      }
       std::vector<JudgedChange> changes;
       for (std::size_t index = 0; index < estimates.size(); ++index) {
         const bool lower_is_better =

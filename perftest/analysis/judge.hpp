@@ -25,7 +25,8 @@ inline constexpr double drift_of_a_ratio = 0.25;
 
 // How the launches came about.
 enum class Design {
-  recorded,   // compare: each set on its own
+  recorded,   // history: each level on its own
+  stored,     // compare: the same, but one launch against several counts as under --baseline
   rechecked,  // --baseline: suspects are measured again, and must stay slow
   paired,     // ab: turn by turn, and judged after every pair
 };

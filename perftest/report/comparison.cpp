@@ -126,6 +126,14 @@ std::vector<std::string> comparison_findings(const ResultSet& base, const Result
                     std::ceil(comparison.seconds_a_pair * (fewest_pairs + 1))));
     return lines;
   }
+  if (rules.design == Design::stored && std::ranges::any_of(all, [](const Judgement& one) {
+        return one.verdict == Verdict::inconclusive && one.fresh_launches == 1 && one.base_launches > 1;
+      })) {
+    lines.emplace_back(
+        "One new launch shows neither a loss nor a gain, however large: a busy moment could have made it.");
+    lines.emplace_back("Record the new side with --repeat 5, or use --baseline, which measures again.");
+    return lines;
+  }
   if (comparison.verdict() == Verdict::inconclusive) lines.push_back(least_visible_text(comparison));
   if (comparison.rests_on_lone_launches()) {
     lines.emplace_back(

@@ -1,6 +1,7 @@
 """compare: which points match, and their verdicts. All figures are made up."""
 
 import json
+import math
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,26 @@ def test_one_launch_a_side_still_judges_and_says_how_weak_that_is():
     assert "--repeat 5" in xferbench("compare", "base", "slow", status=1).stdout
     xferbench("compare", "base", "same")
     xferbench("compare", "base", "same", "--strict", status=3)
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_one_new_launch_against_several_shows_neither_a_loss_nor_a_gain(factor):
+    save_launches("base", reference_gb_per_s=10)
+    save_launches("new", 1, factor, reference_gb_per_s=10)
+    result = document("compare", "base", "new")
+    assert [one["verdict"] for one in result["points"]] == ["inconclusive", "unchanged", "unchanged"]
+    assert result["points"][0]["least_visible_loss"] == 1 and "--repeat 5" in result["findings"][-1]
+    xferbench("compare", "base", "new", "--strict", status=3)
+
+
+def test_one_base_launch_against_several_allows_for_drift():
+    save_launches("one", 1, sizes=(8,))
+    for index, figure in enumerate((3, 3.5, 4, 4.5, 5)):
+        save(f"five/{index}.json", [point(8, figure)], launch=f"five{index}")
+    # Winsorized variance 0.0316 and Student's 4.303 at two degrees, for one launch, a third of one, and drift.
+    (judged,) = document("compare", "one", "five")["points"]
+    width = math.log((1 + judged["interval"][1]) / (1 + judged["change"]))
+    assert width == pytest.approx(4.303 * math.sqrt(0.0316 * (1 + 1 / 3 + 1)), rel=0.01)
 
 
 def test_a_setting_that_differs_as_a_whole_is_listed():

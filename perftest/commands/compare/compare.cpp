@@ -31,7 +31,7 @@ ExitStatus run_compare(const ComparisonRequest& request, Console& console) {
   read_results(parse_path(request.arguments[0]), base);
   read_results(parse_path(request.arguments[1]), fresh);
   const Comparison comparison =
-      judge(match(base, fresh, request.gate.allowances), request.gate.rules(Design::recorded));
+      judge(match(base, fresh, request.gate.allowances), request.gate.rules(Design::stored));
   const std::map<std::string, std::string> base_launches = launches_of(base);
   for (const auto& launch : launches_of(fresh)) {
     if (base_launches.contains(launch.first))
