@@ -10,6 +10,7 @@
 
 #include "perftest/analysis/wording.hpp"
 #include "perftest/report/origins.hpp"
+#include "perftest/report/side_warnings.hpp"
 #include "utils/lists.hpp"
 #include "utils/statistics.hpp"
 #include "utils/text.hpp"
@@ -40,8 +41,9 @@ std::string verdict_tally(const Comparison& comparison, bool whole_series) {
 std::vector<std::string> preamble(const ResultSet& base, const ResultSet& fresh,
                                   const Comparison& comparison) {
   std::vector<std::string> lines{"Base " + launches_line(base), "New  " + launches_line(fresh)};
-  for (const ResultSet* results : {&base, &fresh})
-    lines.insert(lines.end(), results->notes.begin(), results->notes.end());
+  for (const ResultSet* results : {&base, &fresh}) {
+    for (const std::string& note : results->notes) append_once(lines, note);
+  }
   for (const std::string& difference : comparison.differences) lines.push_back("Differs in " + difference);
   if (!comparison.gaps.empty()) {
     lines.push_back(fmt::format("Not judged: {}, such as: {}", count_of(comparison.gaps.size(), "point"),
@@ -117,6 +119,7 @@ std::vector<std::string> comparison_findings(const ResultSet& base, const Result
         "No reference copy on both sides for {}: judged by the figure alone, with the cause unknown.",
         count_of(bare, "point")));
   }
+  append_all(lines, side_warnings(base, fresh));
 
   if (comparison.lacks_pairs()) {
     lines.push_back(

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import (
+    QUICK,
     ROOT,
     assert_refused,
     document,
@@ -43,6 +44,15 @@ def test_ab_gives_no_verdict_from_too_few_pairs():
     result = document(*words)
     assert (result["verdict"], result["points"][0]["launches"]) == ("inconclusive", [1, 1])
     assert "--max-time" in xferbench(*words, "--strict", status=3).stdout
+
+
+def test_ab_keeps_the_notes_of_its_sides():
+    both = f"--engine mpi --kernel memcpy -e 10 {' '.join(QUICK)}"
+    text = xferbench("ab", both, f"{both} --helpers 1", "--max-time", 0.001, "--markdown", "s.md").stdout
+    for shown in (text, Path("s.md").read_text().replace("\\", "")):
+        assert shown.count("Note of both sides: --kernel and --ub-size have no effect") == 1
+        assert "Note of the new side: --helpers has no effect" in shown
+        assert shown.count("small arena: ") == 1
 
 
 def is_running(pid_file):

@@ -59,6 +59,18 @@ def test_one_base_launch_against_several_allows_for_drift():
     assert width == pytest.approx(4.303 * math.sqrt(0.0316 * (1 + 1 / 3 + 1)), rel=0.01)
 
 
+def test_the_summary_keeps_what_the_sides_warned_of():
+    save_launches("base", 2)
+    for index, load in enumerate((3, 4)):
+        busy = [{"host": "a", "check": "cpu.busy", "message": f"the load is {load} <b>"}]
+        points = [point(size, size, marks=["late"], warnings=["late: cores missed"]) for size in (8, 16, 32)]
+        save(f"new/{index}.json", points, launch=f"new{index}", host_warnings=busy)
+    xferbench("compare", "base", "new", "--markdown", "s.md")
+    text = Path("s.md").read_text()
+    assert text.count("In 0 of 2 base and 2 of 2 new launches") == 2
+    assert "the load is 4" in text and "cores missed" in text and "<b>" not in text
+
+
 def test_a_setting_that_differs_as_a_whole_is_listed():
     save_launches("base", kernel="memcpy")
     save_launches("new", memory_type="hbm", route=(0, 2, 3))
