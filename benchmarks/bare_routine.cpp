@@ -8,8 +8,10 @@
 extern "C" {
 
 void copy_words(void* to, const void* from, std::size_t bytes) {
-  for (std::size_t at = 0; at < bytes; at += 8)
+  std::size_t at = 0;
+  for (; at + 8 <= bytes; at += 8)
     __builtin_memcpy(static_cast<char*>(to) + at, static_cast<const char*>(from) + at, 8);
+  for (; at < bytes; ++at) static_cast<char*>(to)[at] = static_cast<const char*>(from)[at];
 }
 
 double ns_a_call(std::size_t bytes) {
