@@ -86,8 +86,8 @@ std::vector<Json> export_rows(RecordedPoint point, const std::string& name, cons
     add_scalars(member(stored, key::transfers)[at], "transfer_", own);
     // Every flow has these, also where its point failed or it was not measured alone.
     if (point.fields.contains(key::pattern)) {
-      for (const char* column :
-           {"gb_per_s", "interval_low", "interval_high", "alone_gb_per_s", "slowdown", "slowdown_interval_low", "slowdown_interval_high"})
+      for (const char* column : {"gb_per_s", "interval_low", "interval_high", "alone_gb_per_s", "slowdown",
+                                 "slowdown_interval_low", "slowdown_interval_high"})
         own.emplace(std::string("transfer_") + column, Json());
     }
     add_interval_columns("transfer_", own);
