@@ -49,13 +49,14 @@ struct Nvml {
           : fmt::format("NVML is missing ({}); install it with the driver, or give it to the container",
                         printable(dlerror()));  // NOLINT(concurrency-mt-unsafe)
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define XFERBENCH_NVML_CALL(member, call) \
   NvmlCall<decltype(::call)> member {     \
     library, {                            \
 #call                               \
     }                                     \
   }
+  // NOLINTEND(bugprone-macro-parentheses)
   XFERBENCH_NVML_CALL(start, nvmlInit_v2);
   XFERBENCH_NVML_CALL(find, nvmlDeviceGetHandleByUUID);
   XFERBENCH_NVML_CALL(errors, nvmlDeviceGetTotalEccErrors);
