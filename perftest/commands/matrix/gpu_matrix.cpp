@@ -1,7 +1,7 @@
 #include <map>
 
+#include "perftest/commands/matrix/gpu_findings.hpp"
 #include "perftest/commands/matrix/matrix.hpp"
-#include "perftest/commands/survey/gpu_checks.hpp"
 #include "perftest/plan/cpu_choice.hpp"
 #include "perftest/plan/gpu_choice.hpp"
 #include "perftest/plan/grid.hpp"

@@ -4,7 +4,6 @@
 
 #include "perftest/commands/survey/check.hpp"
 #include "perftest/commands/survey/gpu_figures.hpp"
-#include "utils/finding.hpp"
 
 namespace xferbench {
 
@@ -14,8 +13,5 @@ namespace xferbench {
 std::vector<Check> check_gpus(GpuFigures& figures, const Machine& machine,
                               const std::map<int, double>& node_rates = {},
                               std::optional<double> tolerance = {});
-
-// The same problems, from those points of a matrix that fill their routes.
-Findings gpu_matrix_findings(const Record& record, const Machine& machine);
 
 }  // namespace xferbench
