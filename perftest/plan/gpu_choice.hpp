@@ -22,6 +22,10 @@ void check_gpu(const Machine& machine, int gpu, std::string_view option);
 
 // Absent where its node is unknown, or has no allowed core.
 std::optional<int> cpu_node_beside(const Machine& machine, int gpu);
+// That one, or else the first.
+inline int cpu_node_working(const Machine& machine, int gpu) {
+  return cpu_node_beside(machine, gpu).value_or(machine.cpu_nodes().front());
+}
 
 // The GPUs that a host's PEs take in turn, by -gnpus and -fnpu.
 std::vector<int> gpu_rotation(const Machine& machine, const PlacementOptions& options,

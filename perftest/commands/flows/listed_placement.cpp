@@ -20,7 +20,7 @@ int check_listed_flow(const Machine& machine, const ListedFlow& flow, const std:
   }
   if (flow.gpu) {
     check_gpu(machine, *flow.gpu, name);
-    return cpu_node_beside(machine, *flow.gpu).value_or(machine.cpu_nodes().front());
+    return cpu_node_working(machine, *flow.gpu);
   }
   if (!flow.cpu_node) return nodes_of_listed_cpus(machine, flow.cpus, name).front();
   check_cpu_node(machine, *flow.cpu_node, name);

@@ -35,7 +35,7 @@ Plan plan_gpu_routes(SurveyStep step, const std::vector<int>& gpus, const Option
       if (contains(machine.gpus[gpus[pe]].peers, gpus[peer])) add("put", Place::gpu(gpus[peer]), peer);
     }
     if (step != SurveyStep::gpu_host_link) continue;
-    const int beside = cpu_node_beside(machine, gpus[pe]).value_or(machine.cpu_nodes().front());
+    const int beside = cpu_node_working(machine, gpus[pe]);
     const int node = machine.nearest(beside, MemoryKind::dram)
                          .value_or(memory_node_for(machine, beside, MemoryType::automatic));
     for (const char* test : {"put", "get"}) add(test, Place::node(node), pe);

@@ -67,8 +67,7 @@ Fade fade_of(const std::vector<double>& rates, const std::vector<double>& second
 std::vector<ListedFlow> soak_flows(const Machine& machine, const std::vector<MemoryKind>& kinds,
                                    const std::vector<int>& gpus) {
   std::vector<ListedFlow> flows;
-  const int keepers_node =
-      gpus.empty() ? -1 : cpu_node_beside(machine, gpus.front()).value_or(machine.cpu_nodes().front());
+  const int keepers_node = gpus.empty() ? -1 : cpu_node_working(machine, gpus.front());
   for (const int cpu_node : machine.default_cpu_nodes()) {
     auto cores = machine.cores_of(machine.node(cpu_node).cpus);
     if (cpu_node == keepers_node && cores.size() > 1) cores.pop_back();
