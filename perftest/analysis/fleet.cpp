@@ -217,23 +217,36 @@ void set_deviation(const HostDeviation& deviation, const GroupTable& made, Judge
                                       100 * std::expm1(deviation.doubt->second)));
 }
 
-// What is wrong with a host's GPUs that no figure need show. Empty if nothing is.
-std::string gpu_fault_of(const FleetHost& member, const std::vector<const FleetHost*>& group) {
-  if (member.newest_of_gpus == nullptr) return "";
-  const HostGpus& own = member.newest_of_gpus->gpus.value();
-  std::vector<std::size_t> counts;
-  std::vector<std::size_t> unreached;
-  for (const FleetHost* other : group) {
-    if (other->newest_of_gpus == nullptr) continue;
-    counts.push_back(other->newest_of_gpus->gpus.value().count);
-    if (counts.back() == own.count) unreached.push_back(other->newest_of_gpus->gpus.value().unreached_pairs);
+// Of the hosts of a group that have looked for GPUs.
+class UsualGpus {
+ public:
+  explicit UsualGpus(const std::vector<const FleetHost*>& group) {
+    for (const FleetHost* member : group) {
+      if (member->newest_of_gpus == nullptr) continue;
+      const HostGpus& gpus = member->newest_of_gpus->gpus.value();
+      counts_.push_back(gpus.count);
+      unreached_[gpus.count].push_back(gpus.unreached_pairs);
+    }
+    std::ranges::sort(counts_);
+    for (auto& entry : unreached_) std::ranges::sort(entry.second);
   }
-  if (const std::size_t usual = sorted(counts)[(counts.size() - 1) / 2]; own.count < usual)
-    return fmt::format("it has {}, and most have {}", count_of(own.count, "GPU"), usual);
-  if (own.unreached_pairs > sorted(unreached)[unreached.size() / 2])
-    return fmt::format("no peer access in {} between its GPUs", count_of(own.unreached_pairs, "direction"));
-  return own.problem;
-}
+
+  // What is wrong with a member's GPUs that no figure need show. Empty if nothing is.
+  [[nodiscard]] std::string fault_of(const FleetHost& member) const {
+    if (member.newest_of_gpus == nullptr) return "";
+    const HostGpus& own = member.newest_of_gpus->gpus.value();
+    if (const std::size_t usual = counts_[(counts_.size() - 1) / 2]; own.count < usual)
+      return fmt::format("it has {}, and most have {}", count_of(own.count, "GPU"), usual);
+    if (const auto& unreached = unreached_.at(own.count);
+        own.unreached_pairs > unreached[unreached.size() / 2])
+      return fmt::format("no peer access in {} between its GPUs", count_of(own.unreached_pairs, "direction"));
+    return own.problem;
+  }
+
+ private:
+  std::vector<std::size_t> counts_;
+  std::map<std::size_t, std::vector<std::size_t>> unreached_;  // by the number of GPUs
+};
 
 // A host whose records have not looked for GPUs joins the largest group that has its CPUs and nodes.
 std::map<std::string, std::vector<const FleetHost*>> groups_of(const std::vector<FleetHost>& members) {
@@ -258,6 +271,7 @@ void judge_group(const Archive& archive, const std::string& hardware,
                  const std::vector<const FleetHost*>& group, double threshold, Fleet& fleet) {
   const GroupTable made = table_of(archive, group);
   const NamedValues usual = usual_facts(group);
+  const UsualGpus usual_gpus(group);
   const HostDeviations deviations = made.table.empty() ? HostDeviations()
                                                        : find_outliers(made.table, made.parts, threshold,
                                                                        archive.hosts.size(), made.size_runs);
@@ -306,7 +320,7 @@ void judge_group(const Archive& archive, const std::string& hardware,
           fmt::format("its newest launch is {:.0f}% slower than its others", -100 * member.newest_change));
     if (member.failed_before && host.failed_points == 0)
       host.doubts.emplace_back("points failed in an earlier launch");
-    if (const std::string fault = gpu_fault_of(member, group); !fault.empty()) {
+    if (const std::string fault = usual_gpus.fault_of(member); !fault.empty()) {
       if (host.verdict != HostVerdict::slow) host.change.reset();
       host.where = host.verdict == HostVerdict::slow ? host.where + "; " + fault : fault;
       host.verdict = HostVerdict::slow;
