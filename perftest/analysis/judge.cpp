@@ -132,12 +132,17 @@ class ComparedFamily {
     const auto changes_of = [&](const std::vector<LaunchFigures>& launches) {
       EstimateRules estimating{error_rate / static_cast<double>(figures_.size()),
                                rules.design == Design::paired};
-      const std::vector<ChangeEstimate> steady = estimate_changes(launches, estimating);
-      estimating.drift = &launches == &ratios_ ? drift_of_a_ratio : drift_of_a_figure;
-      std::vector<ChangeEstimate> estimates = estimate_changes(launches, estimating);
-      for (std::size_t index = 0; index < estimates.size(); ++index) {
-        if (rules.design != Design::rechecked && !is_lopsided(launches[index], rules.design))
-          estimates[index] = steady[index];
+      const auto drifts = [&](const LaunchFigures& one) {
+        return rules.design == Design::rechecked || is_lopsided(one, rules.design);
+      };
+      std::vector<ChangeEstimate> estimates(launches.size());
+      if (!std::ranges::all_of(launches, drifts)) estimates = estimate_changes(launches, estimating);
+      if (std::ranges::any_of(launches, drifts)) {
+        estimating.drift = &launches == &ratios_ ? drift_of_a_ratio : drift_of_a_figure;
+        const std::vector<ChangeEstimate> drifting = estimate_changes(launches, estimating);
+        for (std::size_t index = 0; index < launches.size(); ++index) {
+          if (drifts(launches[index])) estimates[index] = drifting[index];
+        }
       }
       std::vector<JudgedChange> changes;
       for (std::size_t index = 0; index < estimates.size(); ++index) {
