@@ -120,14 +120,15 @@ std::vector<std::string> differences_between(ValuesByName before, ValuesByName a
   return differences;
 }
 
-void require_one_gpu(IndexedResults& base, IndexedResults& fresh) {
-  const std::set<std::string>& before = base.circumstances["GPU model"];
-  const std::set<std::string>& after = fresh.circumstances["GPU model"];
-  if (before.empty() || after.empty() || (before == after && before.size() == 1)) return;
+// `model` is one of their circumstances.
+void require_one_model(const std::string& model, IndexedResults& base, IndexedResults& fresh) {
+  const std::set<std::string>& before = base.circumstances[model];
+  const std::set<std::string>& after = fresh.circumstances[model];
+  if (before == after && before.size() == 1) return;
   refuse(
-      "the GPU model differs: {} has {}, and {} has {}.\nRecord the baseline on this kind of machine, or "
+      "the {} differs: {} has {}, and {} has {}.\nRecord the baseline on this kind of machine, or "
       "pass --allow-other-cpu.",
-      base.name, values_text(before), fresh.name, values_text(after));
+      model, base.name, values_text(before), fresh.name, values_text(after));
 }
 
 void require_one_cpu(IndexedResults& base, IndexedResults& fresh) {
@@ -142,11 +143,7 @@ void require_one_cpu(IndexedResults& base, IndexedResults& fresh) {
         "pass --allow-other-cpu.",
         base.name, values_text(hosts), fresh.name, values_text(fresh.circumstances[key::host]));
   }
-  if (before == after && before.size() == 1) return;
-  refuse(
-      "the CPU model differs: {} has {}, and {} has {}.\nRecord the baseline on this kind of machine, or "
-      "pass --allow-other-cpu.",
-      base.name, values_text(before), fresh.name, values_text(after));
+  require_one_model("CPU model", base, fresh);
 }
 
 // A point of either set, while it is not known whether the other has it.
@@ -241,7 +238,8 @@ Matching match(const ResultSet& base, const ResultSet& fresh, Allowances allowan
   IndexedResults after(fresh);
   if (!allowances.other_cpu) {
     require_one_cpu(before, after);
-    require_one_gpu(before, after);
+    if (!before.circumstances["GPU model"].empty() && !after.circumstances["GPU model"].empty())
+      require_one_model("GPU model", before, after);
   }
   std::set<std::string> distinguishing = distinguishing_settings(before.configurations);
   distinguishing.merge(distinguishing_settings(after.configurations));
