@@ -7,6 +7,7 @@
 
 #include "perftest/engine/gpu_queries.hpp"
 #include "perftest/engine/kinds.hpp"
+#include "utils/thread.hpp"
 
 namespace xferbench {
 
@@ -29,7 +30,7 @@ GpuWatch::GpuWatch(std::vector<Gpu> visible, GpuStatus before)
     : gpus_(std::move(visible)), before_(std::move(before)), seen_(gpus_.size()) {
   if (std::ranges::any_of(before_.gpus,
                           [](const GpuHealth& one) { return one.before.slowdowns.has_value(); }))
-    thread_ = std::thread([this] { watch(); });
+    thread_ = start_thread("the GPUs' health", [this] { watch(); });
 }
 
 GpuWatch::~GpuWatch() {
