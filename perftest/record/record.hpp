@@ -44,10 +44,6 @@ struct Launch {
   Json software;
   Json machine;  // of the profiled PE: its host, cpu_model, os and timer
 
-  [[nodiscard]] std::string preloaded() const {
-    return environment.contains("LD_PRELOAD") ? environment.at("LD_PRELOAD") : "";
-  }
-
   // The first of its command.
   static Launch starting_now();
 };
